@@ -1,0 +1,192 @@
+"""Boxplots of runs, on a scale that no outlier can flatten."""
+
+import warnings
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from simstudy.report.labels import Ticks, add_legend, fit_axis_label
+from simstudy.report.levels import Columns, Levels, at_most, levels_of, numbers, unknown
+from simstudy.report.panels import Panels, Titles, panel_keys
+from simstudy.report.scales import Scale, choose_scale, mark_off_scale
+from simstudy.report.style import INK, PALETTE, colors, style, tint
+
+MAX_BOXES = 120  # in one panel
+SPREAD = 0.8  # the share of an x level's room that its boxes take
+HEIGHT = 2.5  # inches
+LINE_STYLES = (
+    {"color": INK, "linestyle": (0, (5, 2.5))},
+    {"color": PALETTE[1], "linestyle": (0, (6, 1.5, 1, 1.5))},
+    {"color": PALETTE[2], "linestyle": (0, (1, 1.5))},
+    {"color": PALETTE[3], "linestyle": (0, (2.5, 1.5))},
+)
+
+Lines = Mapping[str, float | Mapping[Any, float]]
+
+
+@style()
+def boxplot(
+    runs: pd.DataFrame,
+    x: Columns,
+    y: str,
+    *,
+    col: Columns = None,
+    hue: Columns = None,
+    sharey: bool = True,
+    lines: Lines | None = None,
+    log: bool | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    titles: Titles = None,
+) -> Figure:
+    """Boxes of `y` for each level of `x`, with a panel for each of `col` and a colour for `hue`.
+
+    `lines` maps labels to heights, or to heights by panel:
+    `{"Bayes error": 1, "Constant fit": {"radial": 5}}`. `titles` maps levels of `col` to titles,
+    or is a template such as `"Weight decay {}"`. Values far from every box are marked at the
+    panel's edge. `log=None` takes a log scale if positive medians differ over twentyfold.
+    """
+    values = numbers(runs, y)
+    if np.isnan(values).all():
+        raise ValueError(f"there is nothing to draw: no row has a value of {y!r}")
+    xs, hues, cols = (levels_of(runs, columns) for columns in (x, hue, col))
+    at_most(MAX_BOXES, xs.size * hues.size, "boxes in a panel")
+    table = pd.DataFrame({"x": xs.codes, "hue": hues.codes, "y": values})
+    parts = [table[cols.codes == panel].dropna() for panel in range(cols.size)]
+    boxes = [_by_position(part, hues.size) for part in parts]
+    heights = _heights_by_panel(lines or {}, cols)
+    scales = _scales(boxes, heights, sharey, log)
+
+    slot = 0.17 if hues.size == 1 else 0.16 * hues.size
+    panels = Panels(cols, max(1.5, slot * xs.size), beside=0.2 if sharey else 0.55,
+                    margin=0.65 if sharey else 0.3, titles=titles)  # fmt: skip
+    ticks = Ticks(xs.names(), panels.width / xs.size)
+    height = HEIGHT if panels.rows == 1 else 0.75 * HEIGHT
+    figure, grid = panels.draw(height + ticks.height + 0.35, sharey=sharey)
+    looks = dict(zip(lines or {}, cycle(LINE_STYLES)))
+    for panel, axes in enumerate(grid):
+        scales[panel].apply(axes)
+        _draw_boxes(axes, parts[panel], xs.size, hues.size)
+        for label, level in heights[panel].items():
+            axes.axhline(level, linewidth=0.9, zorder=0.8, **looks[label])
+        ticks.draw(axes)
+        across = (xs.columns[0] if len(xs.columns) == 1 else "") if xlabel is None else xlabel
+        axes.set_xlabel(fit_axis_label(across, panels.width) * panels.ends_column(panel))
+        up = y if ylabel is None else ylabel
+        axes.set_ylabel(fit_axis_label(up, height - 0.2) * panels.starts_row(panel))
+
+    pitch = panels.width / xs.size * (SPREAD / hues.size if hues.size > 1 else 1)
+    marked = _mark_edges(figure, grid, boxes, scales, pitch, panels.rows)
+    add_legend(figure, _legend(hues, looks, marked))
+    return figure
+
+
+def _by_position(part: pd.DataFrame, hues: int) -> dict[float, np.ndarray]:
+    position = part["x"] + SPREAD * ((part["hue"] + 0.5) / hues - 0.5)
+    return {place: box.to_numpy() for place, box in part["y"].groupby(position)}
+
+
+def _heights_by_panel(lines: Lines, cols: Levels) -> list[dict[str, float]]:
+    keys = panel_keys(cols)
+    heights: list[dict[str, float]] = [{} for _ in keys]
+    for label, given in lines.items():
+        by_panel = given if isinstance(given, Mapping) else dict.fromkeys(keys, given)
+        for key, level in by_panel.items():
+            if key not in keys:
+                raise unknown("panel", key, keys)
+            heights[keys.index(key)][label] = level
+    return heights
+
+
+def _scales(
+    boxes: list[dict[float, np.ndarray]],
+    heights: list[dict[str, float]],
+    shared: bool,
+    log: bool | None,
+) -> list[Scale]:
+    if shared:
+        every_box = [box for panel in boxes for box in panel.values()]
+        every_line = [level for panel in heights for level in panel.values()]
+        return [choose_scale(every_box, every_line, log)] * len(boxes)
+    return [
+        choose_scale(list(panel.values()), list(levels.values()), log)
+        for panel, levels in zip(boxes, heights, strict=True)
+    ]
+
+
+def _draw_boxes(axes: Axes, part: pd.DataFrame, xs: int, hues: int) -> None:
+    axes.grid(axis="y")
+    by_hue = {"hue": "hue", "hue_order": range(hues), "palette": colors(hues), "dodge": True}
+    dodging = by_hue if hues > 1 else {}
+    for hue, color in enumerate(colors(hues)):
+        finite = part[(part["hue"] == hue) & np.isfinite(part["y"])]
+        if finite.empty:
+            continue
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "vert: bool")  # seaborn's own call to matplotlib
+            sns.boxplot(
+                finite,
+                x="x",
+                y="y",
+                order=range(xs),
+                **dodging,
+                width=SPREAD,
+                gap=0.2,
+                linecolor=color,
+                linewidth=0.8,
+                boxprops={"facecolor": tint(color)},
+                # A heavy median is all that shows of a box of no height.
+                medianprops={"linewidth": 1.8, "solid_capstyle": "butt"},
+                flierprops={
+                    "markersize": 2.8,
+                    "markeredgewidth": 0.6,
+                    "rasterized": len(finite) > 20_000,
+                },
+                legend=False,
+                ax=axes,
+            )
+
+
+def _mark_edges(
+    figure: Figure,
+    grid: list[Axes],
+    boxes: list[dict[float, np.ndarray]],
+    scales: list[Scale],
+    pitch: float,
+    rows: int,
+) -> bool:
+    """Mark what lies off each scale, and make room for the marks. Return whether there are any."""
+    above, below = (
+        max(
+            mark_off_scale(axes, panel, scale, pitch, side)
+            for axes, panel, scale in zip(grid, boxes, scales, strict=True)
+        )
+        for side in (1, -1)
+    )
+    for axes in grid:
+        axes.set_title(axes.get_title(), y=1, pad=6 + above)
+        if below:
+            axes.tick_params(axis="x", length=0, pad=4 + below)
+    figure.set_figheight(figure.get_figheight() + rows * (above + below) / 72)
+    return above + below > 0
+
+
+def _legend(hues: Levels, looks: Mapping[str, Any], marked: bool) -> list[tuple[Artist, str]]:
+    entries: list[tuple[Artist, str]] = []
+    if hues.columns:
+        fills = [Patch(facecolor=tint(color), edgecolor=color) for color in colors(hues.size)]
+        entries += zip(fills, hues.phrases(), strict=True)
+    entries += [(Line2D([], [], linewidth=0.9, **look), label) for label, look in looks.items()]
+    if marked:
+        triangle = Line2D([], [], marker="^", color=INK, linestyle="none", markersize=3.5)
+        entries.append((triangle, "Off the scale: furthest value (count)"))
+    return entries

@@ -1,0 +1,100 @@
+"""Fitting users' text into the room that a figure has for it. Lengths are in inches."""
+
+import textwrap
+from collections.abc import Sequence
+from functools import lru_cache
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from simstudy.report.style import FONT, SMALL
+
+
+def text_width(text: str, size: float = SMALL, weight: str = "normal") -> float:
+    lines = text.replace(r"\$", "$").split("\n")
+    return size / 72 * max(sum(_advance(letter, weight) for letter in line) for line in lines)
+
+
+def text_height(text: str, size: float = SMALL) -> float:
+    return 1.3 * size / 72 * (text.count("\n") + 1)
+
+
+def fit(text: str, room: float, lines: int = 3, size: float = SMALL, weight: str = "normal") -> str:
+    """`text` wrapped to `room`, less its middle if `lines` lines are too few, and never as math."""
+    # A setting such as "n = 20" is broken only when it has to be.
+    text = " ".join(text.split()).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    if text_width(text, size, weight) > room:
+        letters = int(len(text) * room / text_width(text, size, weight)) + 2
+        while letters > 1 and text_width(_wrap(text, letters, lines), size, weight) > room:
+            letters -= 1
+        text = _wrap(text, letters, lines)
+    return text.replace("\N{NO-BREAK SPACE}", " ").replace("$", r"\$")
+
+
+def fit_title(text: str, room: float, lines: int = 3) -> str:
+    return fit(text, room, lines, FONT, "bold")
+
+
+def fit_axis_label(text: str, room: float) -> str:
+    return fit(text, room, 2, FONT)
+
+
+class Ticks:
+    """Names along the x axis, `slot` apart: upright if they fit whole, and else turned."""
+
+    def __init__(self, names: Sequence[str], slot: float) -> None:
+        room = slot - 0.04
+        self.texts = [fit(name, room) for name in names]
+        self.turned = any(
+            text.replace(r"\$", "$").split() != name.split()
+            for text, name in zip(self.texts, names, strict=True)
+        )
+        if self.turned:
+            lines = max(1, min(3, int(room / text_height(""))))
+            self.texts = [fit(name, 1.8, lines) for name in names]
+        self.height = max(map(text_width if self.turned else text_height, self.texts))
+
+    def draw(self, axes: Axes) -> None:
+        axes.set_xticks(range(len(self.texts)), self.texts, rotation=90 if self.turned else 0)
+        axes.set_xlim(-0.5, len(self.texts) - 0.5)
+
+
+def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
+    """Put a legend under the panels, where it can hide nothing, and grow the figure to hold it."""
+    if not entries:
+        return
+    width, height = figure.get_size_inches()
+    texts = [fit(text, min(width - 0.8, 2.8)) for _, text in entries]
+    widths = [text_width(text) + 0.6 for text in texts]
+    columns = len(texts) if sum(widths) < width else max(1, int(width / max(widths)))
+    handles = [handle for handle, _ in entries]
+    legend = figure.legend(
+        handles, texts, loc="outside lower center", ncols=columns, handlelength=2.4
+    )
+    figure.set_size_inches(width, height + legend.get_window_extent().height / figure.dpi + 0.08)
+
+
+@lru_cache(maxsize=4096)
+def _advance(letter: str, weight: str) -> float:
+    """The room that a letter takes in a word, as a share of the font's size."""
+    font = FontProperties(family=["DejaVu Sans"], weight=weight, size=100)
+    with_it, without = (
+        text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+        for text in (f"|{letter}|", "||")
+    )
+    return (with_it - without) / 100
+
+
+def _wrap(text: str, letters: int, lines: int) -> str:
+    wrapped = textwrap.wrap(text, letters)
+    if len(wrapped) > lines:
+        # Labels that are alike tend to differ at one end, so both ends stay.
+        whole = textwrap.wrap(text, letters, drop_whitespace=False)[: lines - 1]
+        rest = text[len("".join(whole)) :].strip()
+        start = (letters - 1) // 2 if lines == 1 else 0
+        last = f"{rest[:start]}\N{HORIZONTAL ELLIPSIS}{rest[len(rest) - letters + start + 1 :]}"
+        wrapped = [*(line.strip() for line in whole), last if len(rest) > letters else rest]
+    return "\n".join(wrapped)

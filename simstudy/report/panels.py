@@ -1,0 +1,74 @@
+"""A figure of equal panels, sized from what they must hold. Lengths are in inches."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from simstudy.report.labels import fit_title, text_height
+from simstudy.report.levels import Levels, at_most, level_name
+from simstudy.report.style import FONT, PAGE_WIDTH, new_figure
+
+MAX_PANELS = 36
+
+Titles = str | Mapping[Any, str] | None
+
+
+class Panels:
+    """A panel for each level, in rows that fill a page, or pass it if the panels need more.
+
+    `width` is the least that a panel's plotting area needs; the attribute is what it gets.
+    `beside` is the room for labels beside each panel, and `margin` the room beside each row.
+    """
+
+    def __init__(
+        self,
+        levels: Levels,
+        width: float,
+        *,
+        beside: float = 0.6,
+        margin: float = 0.3,
+        titles: Titles = None,
+    ) -> None:
+        at_most(MAX_PANELS, levels.size, "panels")
+        page = PAGE_WIDTH * (1 if levels.size <= 6 else 1.4)
+        self.rows = math.ceil(levels.size / max(1, int((page - margin) / (width + beside))))
+        self.columns = math.ceil(levels.size / self.rows)
+        roomy = min((PAGE_WIDTH - margin) / self.columns - beside, max(4.2, 1.5 * width))
+        self.width = max(width, roomy)
+        self.page_width = self.columns * (self.width + beside) + margin
+        self.titles = [fit_title(title, self.width) for title in _titles(levels, titles)]
+
+    def draw(self, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
+        """The figure and its panels, each `height` tall with the labels under it."""
+        above = max(text_height(title, FONT) + 0.1 if title else 0 for title in self.titles)
+        figure = new_figure(self.page_width, self.rows * (height + above) + 0.1)
+        grid = list(figure.subplots(self.rows, self.columns, squeeze=False, **shared).flat)
+        for spare in grid[len(self.titles) :]:
+            spare.remove()
+        for axes, title in zip(grid, self.titles, strict=False):
+            axes.set_title(title, y=1)  # a fixed y spares matplotlib a search at every draw
+        return figure, grid[: len(self.titles)]
+
+    def starts_row(self, index: int) -> bool:
+        return index % self.columns == 0
+
+    def ends_column(self, index: int) -> bool:
+        return index + self.columns >= len(self.titles)
+
+
+def panel_keys(levels: Levels) -> list[Any]:
+    """How a caller names each panel: by its level, or by a tuple of levels."""
+    return [values[0] if len(values) == 1 else values for values in levels.values]
+
+
+def _titles(levels: Levels, titles: Titles) -> list[str]:
+    if isinstance(titles, str):
+        return [titles.format(*map(level_name, values)) for values in levels.values]
+    given = titles or {}
+    return [
+        given.get(key, phrase)
+        for key, phrase in zip(panel_keys(levels), levels.phrases(), strict=True)
+    ]

@@ -1,0 +1,122 @@
+"""The one look of every figure, and saving that gives the same bytes each time."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from simstudy.report.files import write_atomically
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
+INK = "#222222"
+MUTED = "#666666"
+SEQUENTIAL = "viridis"
+DIVERGING = "RdBu_r"
+
+PAGE_WIDTH = 7.0  # inches: two columns of a journal
+FONT = 9.0  # points
+SMALL = 8.0
+TINY = 6.5
+DPI = 200
+
+_SETTINGS: dict[str, Any] = {
+    "font.family": "DejaVu Sans",  # ships with matplotlib, so that every machine has it
+    "font.size": FONT,
+    "text.color": INK,
+    "text.hinting": "no_hinting",  # text then takes the same room in PNG and PDF
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "axes.titlesize": FONT,
+    "axes.titleweight": "bold",
+    "axes.labelcolor": INK,
+    "axes.edgecolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 5),
+    "axes.formatter.useoffset": False,
+    "grid.color": "#E8E8E8",
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+    "image.cmap": SEQUENTIAL,
+    "legend.frameon": False,
+    "legend.fontsize": SMALL,
+    "legend.title_fontsize": SMALL,
+    "figure.figsize": (PAGE_WIDTH, 3.4),
+    "figure.titlesize": FONT + 1,
+    "figure.labelsize": FONT,
+    "pdf.fonttype": 42,  # journals refuse the default Type 3 fonts
+    **{
+        f"{axis}tick.{key}": value
+        for axis in "xy"
+        for key, value in {
+            "labelsize": SMALL,
+            "color": INK,
+            "major.size": 2.5,
+            "major.width": 0.6,
+            "minor.size": 1.5,
+            "minor.width": 0.4,
+        }.items()
+    },
+}
+_FORMATS: dict[str, dict[str, Any]] = {
+    "png": {"metadata": {"Software": None}},
+    "pdf": {"metadata": {"CreationDate": None, "Creator": None, "Producer": None}},
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Draw in simstudy's style, whatever matplotlibrc says. `@style()` decorates a function."""
+    with matplotlib.style.context(["default", _SETTINGS]):
+        yield
+
+
+def colors(count: int) -> list[str]:
+    """`count` different colours: the palette while it lasts, and else an ordered ramp."""
+    if count <= len(PALETTE):
+        return list(PALETTE[:count])
+    return [to_hex(mpl.colormaps[SEQUENTIAL](0.9 * i / (count - 1))) for i in range(count)]
+
+
+def tint(color: str, strength: float = 0.35) -> str:
+    """A paler `color`, for fills."""
+    red, green, blue = (1 - strength * (1 - part) for part in to_rgb(color))
+    return to_hex((red, green, blue))
+
+
+def new_figure(width: float = PAGE_WIDTH, height: float = 3.4) -> Figure:
+    """An empty figure, sized in inches, that lays itself out and that pyplot knows nothing of."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    FigureCanvasAgg(figure)
+    return figure
+
+
+@style()
+def save(figure: Figure, path: Path | str) -> list[Path]:
+    """Write `path` + ".png" and `path` + ".pdf". The figure's layout is fixed from then on."""
+    page = _lay_out(figure)
+    written = []
+    for suffix, options in _FORMATS.items():
+        content = io.BytesIO()
+        figure.savefig(content, format=suffix, dpi=DPI, bbox_inches=page, **options)
+        written.append(write_atomically(Path(f"{path}.{suffix}"), content.getvalue()))
+    return written
+
+
+def _lay_out(figure: Figure) -> Bbox:
+    """Lay the figure out once for all formats; return a page that holds whatever sticks out."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    return Bbox.union([figure.bbox_inches, figure.get_tightbbox().padded(0.02)])
