@@ -1,0 +1,57 @@
+"""Whether a summary is as precise as its user asked."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis.cells import find_cells, require
+from simstudy.analysis.performance import MEASURES, PROPORTIONS
+from simstudy.analysis.summary import RESULT_COLUMNS
+
+DERIVED = ("difference", "variance_data", "variance_starts", "share_starts")
+
+
+def precise(summary: pd.DataFrame, targets: Mapping[str, float]) -> pd.DataFrame:
+    """The rows of `summary` that `targets` (a largest MCSE by measure) apply to, judged.
+
+    Two columns are added: `target`, and `precise`, which says whether `mcse` meets it. Here `mcse`
+    is infinite where one data set gives none. For a proportion, it is at least Agresti and Coull's
+    for no event in n data sets, about 1.4 / n, so that seeing only 0s or only 1s is not precision.
+    Cells where the measure is undefined, or where every run failed, are left out.
+    """
+    require(targets, summary["measure"], "measure")
+    for name, target in targets.items():
+        if not target > 0:
+            raise ValueError(f"The target for {name} must be above 0, not {target}.")
+    sets = _data_sets(summary)
+    wanted = summary["measure"].isin(list(targets)).to_numpy()
+    judged = wanted & (np.isfinite(summary["value"].to_numpy()) | (sets == 1))
+    rows, n = summary[judged].reset_index(drop=True), sets[judged]
+    for name in targets.keys() - set(rows["measure"]):
+        if summary["n_ok"][summary["measure"] == name].any():
+            raise ValueError(f"The measure {name!r} is undefined in every cell.")
+    p = 2 / (n + 4)
+    floor = np.where(_is_proportion(rows, set(summary["measure"])), p * (1 - p) / (n + 4), 0)
+    mcse = np.maximum(rows["mcse"].fillna(np.inf), np.sqrt(floor))
+    limit = rows["measure"].map(dict(targets)).astype(float)
+    return rows.assign(mcse=mcse, target=limit, precise=mcse <= limit)
+
+
+def _data_sets(summary: pd.DataFrame) -> np.ndarray:
+    """How many data sets each row rests on: fewer than its runs if there are several starts."""
+    by = [name for name in summary if name not in ("estimand", *RESULT_COLUMNS)]
+    cells, cell = find_cells(summary, by)
+    stated = (summary["measure"] == "data_sets").to_numpy(bool)
+    sets = np.zeros(len(cells))
+    np.maximum.at(sets, cell[stated], summary["value"].to_numpy()[stated])
+    runs = summary["n_ok"].to_numpy()
+    return np.where(sets[cell] > 0, np.minimum(runs, sets[cell]), runs)
+
+
+def _is_proportion(rows: pd.DataFrame, measures: set[str]) -> pd.Series:
+    """Coverage and power; and any metric that has only ever been 0, or only 1."""
+    derived = {f"{name}_{part}" for name in {*measures, "estimate"} for part in DERIVED}
+    is_metric = ~rows["measure"].isin([*MEASURES, *derived])
+    unvaried = rows["value"].isin([0, 1]) & (rows["mcse"] == 0)
+    return rows["measure"].isin(PROPORTIONS) | (is_metric & unvaried)
