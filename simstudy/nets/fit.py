@@ -1,0 +1,117 @@
+"""A trained network."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from simstudy.nets.checks import check_inputs
+from simstudy.nets.data import Scale
+from simstudy.nets.lanes import Array
+from simstudy.nets.network import Network
+from simstudy.nets.outputs import OUTPUTS
+
+BLOCK = 2**15  # signals computed at once in a prediction: few enough to stay in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One network, and how its training went.
+
+    hidden, decay: as they were asked for.
+    start: its number among the starts of `fit_grid`; 0 from `fit_many`.
+    objective: loss plus penalty at `weights`, on the standardised scale; infinite if it diverged.
+    ending: "converged"; "max_iter"; "early_stop" (on the validation rows); "stalled" (the
+        objective falls no further, yet the gradient is above `tol`); or "diverged".
+    weights: layer by layer, by receiving unit, bias first; on the standardised scale.
+    history, validation_history: with `history=True`, the objective and the summed validation
+        loss at the start and after each iteration.
+    input_scale, output_scale: the `center` and `spread` by which columns were standardised.
+    """
+
+    hidden: int | tuple[int, ...]
+    decay: float
+    start: int
+    objective: float
+    iterations: int
+    ending: str
+    weights: Array = field(repr=False)
+    history: Array | None = field(repr=False)
+    validation_history: Array | None = field(repr=False)
+    network: Network = field(repr=False)
+    output: str = field(repr=False)
+    input_scale: Scale = field(repr=False)
+    output_scale: Scale = field(repr=False)
+    vector_response: bool = field(repr=False)
+
+    @property
+    def converged(self) -> bool:
+        return self.ending == "converged"
+
+    @property
+    def layers(self) -> list[Array]:
+        """The weights as a (units, 1 + senders) matrix a layer, biases in the first column."""
+        return self.network.layers(self.weights)
+
+    def predict(self, X: Any) -> Array:
+        """Predictions in the units of y, and in its shape. A diverged fit predicts NaN."""
+        X = self._check(X)
+        predictions = np.full((len(X), self.network.sizes[-1]), np.nan)
+        rows = max(BLOCK // max(self.network.sizes[1:]), 16)
+        if self.ending != "diverged":
+            with np.errstate(over="ignore"):
+                for first in range(0, len(X), rows):
+                    block = OUTPUTS[self.output].predict(self._scores(X[first : first + rows]))
+                    predictions[first : first + rows] = block.T
+        predictions *= self.output_scale.spread
+        predictions += self.output_scale.center
+        return predictions[:, 0] if self.vector_response else predictions
+
+    def input_gradients(self, X: Any, *, logit: bool = False) -> Array:
+        """Derivatives of the predictions by the raw inputs: (cases, outputs, inputs).
+
+        With `logit`, those of log(p / (1 - p)) for each predicted probability p: the generalized
+        weights. A linear output is its own logit.
+        """
+        activation = self.network.activation
+        signal, slopes = self.input_scale.rows(self._check(X)), []
+        *hidden, last = self.layers
+        for layer in hidden:
+            z = layer[:, 1:] @ signal + layer[:, :1]
+            signal = activation.function(z)
+            slopes.append(activation.derivative(z))
+        scores = last[:, 1:] @ signal + last[:, :1]
+        gradients = []
+        for k, spread in enumerate(self.output_scale.spread):
+            delta = last[:, 1:].T @ self._score_gradient(scores, k, logit)
+            for layer, slope in zip(hidden[::-1], slopes[::-1], strict=True):
+                delta = layer[:, 1:].T @ (delta * slope)
+            gradients.append(delta.T * (spread / self.input_scale.spread))
+        return np.stack(gradients, axis=1)
+
+    def _score_gradient(self, scores: Array, k: int, logit: bool) -> Array:
+        """The derivative of output k, or of its logit, by the scores."""
+        output, unit = OUTPUTS[self.output], np.zeros_like(scores)
+        unit[k] = 1.0
+        if not logit:
+            return output.pull_back(output.predict(scores), unit)
+        if self.output == "softmax":
+            return unit - output.predict(np.where(unit, -np.inf, scores))
+        return unit
+
+    def _scores(self, X: Array) -> Array:
+        signal = self.input_scale.rows(X)
+        *hidden, last = self.layers
+        for layer in hidden:
+            signal = layer[:, 1:] @ signal
+            signal += layer[:, :1]
+            self.network.activation.apply(signal, signal)
+        return last[:, 1:] @ signal + last[:, :1]
+
+    def _check(self, X: Any) -> Array:
+        X = check_inputs(X)
+        if X.shape[1] != self.network.sizes[0]:
+            raise ValueError(
+                f"X has {X.shape[1]} columns, but the network has {self.network.sizes[0]} inputs"
+            )
+        return X
