@@ -7,17 +7,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from simstudy.report.boxes import boxplot
-    from simstudy.report.style import PALETTE, new_figure, save
-
-__all__ = ["PALETTE", "boxplot", "new_figure", "save"]
+    from simstudy.report.boxes import boxplot as boxplot
+    from simstudy.report.heatmaps import heatmap as heatmap
+    from simstudy.report.lollipops import lollipop as lollipop
+    from simstudy.report.loops import nested_loop as nested_loop
+    from simstudy.report.publication import publish as publish
+    from simstudy.report.style import PALETTE as PALETTE
+    from simstudy.report.style import new_figure as new_figure
+    from simstudy.report.style import save as save
+    from simstudy.report.zips import zip_plot as zip_plot
 
 _MODULES = {
     "PALETTE": "style",
     "boxplot": "boxes",
+    "heatmap": "heatmaps",
+    "lollipop": "lollipops",
+    "nested_loop": "loops",
     "new_figure": "style",
+    "publish": "publication",
     "save": "style",
+    "zip_plot": "zips",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:

@@ -79,7 +79,7 @@ def boxplot(
         for label, level in heights[panel].items():
             axes.axhline(level, linewidth=0.9, zorder=0.8, **looks[label])
         ticks.draw(axes)
-        across = (xs.columns[0] if len(xs.columns) == 1 else "") if xlabel is None else xlabel
+        across = xs.title if xlabel is None else xlabel
         axes.set_xlabel(fit_axis_label(across, panels.width) * panels.ends_column(panel))
         up = y if ylabel is None else ylabel
         axes.set_ylabel(fit_axis_label(up, height - 0.2) * panels.starts_row(panel))

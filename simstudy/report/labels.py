@@ -1,5 +1,6 @@
 """Fitting users' text into the room that a figure has for it. Lengths are in inches."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,33 +10,34 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from simstudy.report.style import FONT, SMALL
+from simstudy.report.style import FONT, SMALL, TITLE
 
 
-def text_width(text: str, size: float = SMALL, weight: str = "normal") -> float:
+def text_width(text: str, size: float = SMALL) -> float:
     lines = text.replace(r"\$", "$").split("\n")
-    return size / 72 * max(sum(_advance(letter, weight) for letter in line) for line in lines)
+    return size / 72 * max(sum(_advance(letter) for letter in line) for line in lines)
 
 
 def text_height(text: str, size: float = SMALL) -> float:
     return 1.3 * size / 72 * (text.count("\n") + 1)
 
 
-def fit(text: str, room: float, lines: int = 3, size: float = SMALL, weight: str = "normal") -> str:
+def fit(text: str, room: float, lines: int = 3, size: float = SMALL) -> str:
     """`text` wrapped to `room`, less its middle if `lines` lines are too few, and never as math."""
     # A setting such as "n = 20" is broken only when it has to be.
     text = " ".join(text.split()).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-    if text_width(text, size, weight) > room:
-        letters = int(len(text) * room / text_width(text, size, weight)) + 2
-        while letters > 1 and text_width(_wrap(text, letters, lines), size, weight) > room:
+    if text_width(text, size) > room:
+        letters = int(len(text) * room / text_width(text, size)) + 2
+        while letters > 1 and text_width(_wrap(text, letters, lines), size) > room:
             letters -= 1
         text = _wrap(text, letters, lines)
     return text.replace("\N{NO-BREAK SPACE}", " ").replace("$", r"\$")
 
 
 def fit_title(text: str, room: float, lines: int = 3) -> str:
-    return fit(text, room, lines, FONT, "bold")
+    return fit(text, room, lines, TITLE)
 
 
 def fit_axis_label(text: str, room: float) -> str:
@@ -46,20 +48,73 @@ class Ticks:
     """Names along the x axis, `slot` apart: upright if they fit whole, and else turned."""
 
     def __init__(self, names: Sequence[str], slot: float) -> None:
-        room = slot - 0.04
-        self.texts = [fit(name, room) for name in names]
+        self.count = len(names)
+        self.positions = range(self.count)
+        self.texts = [fit(name, slot - 0.04) for name in names]
         self.turned = any(
             text.replace(r"\$", "$").split() != name.split()
             for text, name in zip(self.texts, names, strict=True)
         )
         if self.turned:
-            lines = max(1, min(3, int(room / text_height(""))))
-            self.texts = [fit(name, 1.8, lines) for name in names]
+            self.positions, self.texts = _stacked(names, slot, 1.8)
         self.height = max(map(text_width if self.turned else text_height, self.texts))
 
     def draw(self, axes: Axes) -> None:
-        axes.set_xticks(range(len(self.texts)), self.texts, rotation=90 if self.turned else 0)
-        axes.set_xlim(-0.5, len(self.texts) - 0.5)
+        axes.set_xticks(self.positions, self.texts, rotation=90 if self.turned else 0)
+        axes.set_xlim(-0.5, self.count - 0.5)
+
+
+class RowNames:
+    """Names down the y axis, `slot` apart, the first at the top."""
+
+    def __init__(self, names: Sequence[str], slot: float) -> None:
+        self.count = len(names)
+        self.positions, self.texts = _stacked(names, slot, 2.2)
+        self.width = max(map(text_width, self.texts))
+
+    def draw(self, axes: Axes, labelled: bool = True) -> None:
+        axes.set_yticks(self.positions if labelled else [], self.texts if labelled else [])
+        axes.set_ylim(self.count - 0.5, -0.5)
+
+
+def _stacked(names: Sequence[str], slot: float, room: float) -> tuple[range, list[str]]:
+    """Names set one against the next like lines of text: every few, if all will not fit."""
+    positions = range(0, len(names), math.ceil(text_height("") / slot))
+    lines = max(1, min(3, int(slot / text_height(""))))
+    return positions, [fit(names[position], room, lines) for position in positions]
+
+
+class NumberTicks(ScalarFormatter):
+    """Ticks that carry their own power of ten, as one in a corner gets lost or hits a title."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        plain = super().__call__(x, pos)
+        if super().get_offset() and plain.strip("0."):
+            return compact(x, 8)
+        return "0" if super().get_offset() else plain
+
+    def get_offset(self) -> str:
+        return ""
+
+
+def compact(value: float, digits: int) -> str:
+    mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
+    text = f"{mantissa}e{int(exponent)}" if exponent else mantissa
+    return text.replace("-", "\N{MINUS SIGN}").replace("inf", "\N{INFINITY}")
+
+
+def space_x_ticks(axes: Axes, width: float) -> None:
+    """As many numbers along an x axis `width` long, its limits set, as have room."""
+    formatter = NumberTicks()
+    axes.xaxis.set_major_formatter(formatter)
+    low, high = axes.get_xlim()
+    for bins in range(6, 0, -1):
+        locator = MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=min(bins, 2))
+        values = list(locator.tick_values(low, high))
+        widest = max(map(text_width, formatter.format_ticks(values)))
+        if widest + 0.1 < width * (values[1] - values[0]) / (high - low):
+            break
+    axes.xaxis.set_major_locator(locator)
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
@@ -78,9 +133,9 @@ def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
 
 
 @lru_cache(maxsize=4096)
-def _advance(letter: str, weight: str) -> float:
+def _advance(letter: str) -> float:
     """The room that a letter takes in a word, as a share of the font's size."""
-    font = FontProperties(family=["DejaVu Sans"], weight=weight, size=100)
+    font = FontProperties(family=["DejaVu Sans"], size=100)
     with_it, without = (
         text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
         for text in (f"|{letter}|", "||")

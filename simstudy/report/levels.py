@@ -21,6 +21,11 @@ class Levels(NamedTuple):
     def size(self) -> int:
         return len(self.values)
 
+    @property
+    def title(self) -> str:
+        """What `names` leaves unsaid."""
+        return self.columns[0] if len(self.columns) == 1 else ""
+
     def names(self) -> list[str]:
         """Short names, for use beside a title that names the columns."""
         if len(self.columns) == 1:

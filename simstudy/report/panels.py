@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from simstudy.report.labels import fit_title, text_height
 from simstudy.report.levels import Levels, at_most, level_name
-from simstudy.report.style import FONT, PAGE_WIDTH, new_figure
+from simstudy.report.style import PAGE_WIDTH, TITLE, new_figure
 
 MAX_PANELS = 36
 
@@ -43,7 +43,7 @@ class Panels:
 
     def draw(self, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
         """The figure and its panels, each `height` tall with the labels under it."""
-        above = max(text_height(title, FONT) + 0.1 if title else 0 for title in self.titles)
+        above = max(text_height(title, TITLE) + 0.1 if title else 0 for title in self.titles)
         figure = new_figure(self.page_width, self.rows * (height + above) + 0.1)
         grid = list(figure.subplots(self.rows, self.columns, squeeze=False, **shared).flat)
         for spare in grid[len(self.titles) :]:

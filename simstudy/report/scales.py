@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from simstudy.report.labels import text_height, text_width
+from simstudy.report.labels import NumberTicks, compact, text_height, text_width
 from simstudy.report.style import INK, TINY
 
 LOG_RATIO = 20  # positive values go on a log scale when their medians are this far apart
@@ -23,9 +23,12 @@ class Scale(NamedTuple):
         if self.log:
             axes.set_yscale("log")
             decades = np.log10(self.high) - np.log10(self.low)
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,)))
+            between = (1, 2, 5) if decades < 3 else (1,)
+            axes.yaxis.set_major_locator(LogLocator(subs=between, numticks=9))
             axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
             axes.yaxis.set_minor_formatter(NullFormatter())
+        else:
+            axes.yaxis.set_major_formatter(NumberTicks())
         axes.set_ylim(self.low, self.high)
 
 
@@ -95,11 +98,6 @@ def mark_off_scale(
 
 def brief(value: float) -> str:
     """A number in about four characters."""
-    if np.isinf(value):
-        text = "∞" if value > 0 else "-∞"
-    elif 100 <= abs(value) < 9999:
-        text = f"{value:.0f}"
-    else:
-        mantissa, _, exponent = f"{value:.{3 if 1 <= abs(value) < 100 else 2}g}".partition("e")
-        text = f"{mantissa}e{int(exponent)}" if exponent else mantissa
-    return text.replace("-", "\N{MINUS SIGN}")
+    if 100 <= abs(value) < 9999:
+        return compact(round(value), 4)
+    return compact(value, 3 if 1 <= abs(value) < 100 else 2)

@@ -23,10 +23,12 @@ SEQUENTIAL = "viridis"
 DIVERGING = "RdBu_r"
 
 PAGE_WIDTH = 7.0  # inches: two columns of a journal
-FONT = 9.0  # points
+TITLE = 9.5  # points
+FONT = 9.0
 SMALL = 8.0
 TINY = 6.5
 DPI = 200
+TARGET_LINE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 2))}
 
 _SETTINGS: dict[str, Any] = {
     "font.family": "DejaVu Sans",  # ships with matplotlib, so that every machine has it
@@ -34,8 +36,7 @@ _SETTINGS: dict[str, Any] = {
     "text.color": INK,
     "text.hinting": "no_hinting",  # text then takes the same room in PNG and PDF
     "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
-    "axes.titlesize": FONT,
-    "axes.titleweight": "bold",
+    "axes.titlesize": TITLE,
     "axes.labelcolor": INK,
     "axes.edgecolor": INK,
     "axes.linewidth": 0.6,
@@ -69,9 +70,10 @@ _SETTINGS: dict[str, Any] = {
         }.items()
     },
 }
-_FORMATS: dict[str, dict[str, Any]] = {
-    "png": {"metadata": {"Software": None}},
-    "pdf": {"metadata": {"CreationDate": None, "Creator": None, "Producer": None}},
+# The formats, each with the stamps to leave out of its files.
+FORMATS = {
+    "png": dict.fromkeys(["Software"]),
+    "pdf": dict.fromkeys(["CreationDate", "Creator", "Producer"]),
 }
 
 
@@ -102,16 +104,24 @@ def new_figure(width: float = PAGE_WIDTH, height: float = 3.4) -> Figure:
     return figure
 
 
-@style()
 def save(figure: Figure, path: Path | str) -> list[Path]:
     """Write `path` + ".png" and `path` + ".pdf". The figure's layout is fixed from then on."""
+    return [
+        write_atomically(Path(f"{path}.{suffix}"), content)
+        for suffix, content in render(figure).items()
+    ]
+
+
+@style()
+def render(figure: Figure) -> dict[str, bytes]:
+    """The content of the figure's files, by suffix."""
     page = _lay_out(figure)
-    written = []
-    for suffix, options in _FORMATS.items():
+    files = {}
+    for suffix, metadata in FORMATS.items():
         content = io.BytesIO()
-        figure.savefig(content, format=suffix, dpi=DPI, bbox_inches=page, **options)
-        written.append(write_atomically(Path(f"{path}.{suffix}"), content.getvalue()))
-    return written
+        figure.savefig(content, format=suffix, dpi=DPI, bbox_inches=page, metadata=metadata)
+        files[suffix] = content.getvalue()
+    return files
 
 
 def _lay_out(figure: Figure) -> Bbox:

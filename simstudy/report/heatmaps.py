@@ -1,0 +1,118 @@
+"""Heat maps: a measure over two factors, or two groups of factors."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+
+from simstudy.analysis import format_estimate
+from simstudy.report.cells import cells_of, finite, place
+from simstudy.report.labels import NumberTicks, RowNames, Ticks, fit_axis_label, text_width
+from simstudy.report.levels import Columns, at_most
+from simstudy.report.panels import Panels, Titles
+from simstudy.report.scales import LOG_RATIO, brief
+from simstudy.report.style import DIVERGING, INK, SEQUENTIAL, TINY, style
+
+MAX_SIDE = 500
+MAX_WRITTEN = 150  # cells; with more, colour alone shows the values
+
+
+@style()
+def heatmap(
+    summary: pd.DataFrame,
+    measure: str,
+    *,
+    x: Columns,
+    y: Columns,
+    col: Columns = None,
+    target: float | None = None,
+    label: str | None = None,
+    titles: Titles = None,
+) -> Figure:
+    """`measure` as colour over the levels of `x` and `y`, with a panel for each level of `col`.
+
+    With a `target`, such as 0 for bias, colours diverge from it. Where there is room, each cell
+    shows its value and Monte Carlo standard error. Cells without a value are hatched.
+    """
+    cells = cells_of(summary, measure)
+    xs, ys, cols = place(cells, x, y, col)
+    at_most(MAX_SIDE, max(xs.size, ys.size), "levels on an axis")
+    values = finite(cells, "value")
+    tiles = np.full((cols.size, ys.size, xs.size), np.nan)
+    tiles[cols.codes, ys.codes, xs.codes] = values
+    colouring = _colouring(values, target)
+
+    height = np.clip(0.34 * ys.size, 1.1, 6 if cols.size == 1 else 2.4)
+    rows = RowNames(ys.names(), height / ys.size)
+    width = np.clip(0.3 * xs.size, 1.3, 5 if cols.size == 1 else 2.2)
+    panels = Panels(cols, width, beside=0.15, margin=rows.width + 1.4, titles=titles)
+    ticks = Ticks(xs.names(), panels.width / xs.size)
+    texts = _texts(cells, panels.width / xs.size, height / ys.size)
+    figure, grid = panels.draw(height + ticks.height + 0.35)
+    for panel, axes in enumerate(grid):
+        _draw_tiles(axes, tiles[panel], colouring)
+        ticks.draw(axes)
+        rows.draw(axes, labelled=panels.starts_row(panel))
+        axes.set_xlabel(fit_axis_label(xs.title, panels.width) * panels.ends_column(panel))
+        axes.set_ylabel(fit_axis_label(ys.title, height) * panels.starts_row(panel))
+    for cell, text in texts.items():
+        red, green, blue, _ = colouring.to_rgba(values[cell])
+        ink = INK if 0.3 * red + 0.59 * green + 0.11 * blue > 0.5 else "white"
+        look = {"color": ink, "fontsize": TINY, "ha": "center", "va": "center", "in_layout": False}
+        grid[cols.codes[cell]].text(xs.codes[cell], ys.codes[cell], text, look)
+    _add_colorbar(figure, grid, colouring, measure if label is None else label, height)
+    return figure
+
+
+def _colouring(values: np.ndarray, target: float | None) -> ScalarMappable:
+    low, high = np.nanmin(values), np.nanmax(values)
+    if target is not None:
+        reach = max(high - target, target - low) or 1
+        return ScalarMappable(Normalize(target - reach, target + reach), colormaps[DIVERGING])
+    if low > 0 and high > LOG_RATIO * low:
+        return ScalarMappable(LogNorm(low, high), colormaps[SEQUENTIAL])
+    pad = 0 if high > low else 0.1 * (abs(high) or 1)
+    return ScalarMappable(Normalize(low - pad, high + pad), colormaps[SEQUENTIAL])
+
+
+def _texts(cells: pd.DataFrame, width: float, height: float) -> dict[int, str]:
+    """What to write in each cell, if all of it fits."""
+    if len(cells) > MAX_WRITTEN or height < 0.26:
+        return {}
+    pairs = zip(finite(cells, "value"), finite(cells, "mcse"), strict=True)
+    texts = {
+        cell: format_estimate(value, mcse).replace(" (", "\n(").replace("-", "\N{MINUS SIGN}")
+        for cell, (value, mcse) in enumerate(pairs)
+        if not np.isnan(value)
+    }
+    return texts if all(text_width(text, TINY) < width - 0.05 for text in texts.values()) else {}
+
+
+def _draw_tiles(axes: Axes, tiles: np.ndarray, colouring: ScalarMappable) -> None:
+    rows, columns = tiles.shape
+    edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
+    axes.pcolormesh(*edges, tiles, norm=colouring.norm, cmap=colouring.cmap)
+    axes.patch.set(hatch="////", edgecolor="#BBBBBB")
+    axes.spines[:].set_visible(False)
+
+
+def _add_colorbar(
+    figure: Figure, grid: list[Axes], colouring: ScalarMappable, label: str, height: float
+) -> None:
+    rows = grid[0].get_gridspec().nrows  # type: ignore[union-attr]
+    length = min(height * rows, 3)
+    bar = figure.colorbar(
+        colouring, ax=grid, shrink=length / (height * rows), aspect=length / 0.13, pad=0.02
+    )
+    bar.set_label(fit_axis_label(label, max(length, 1.4)))
+    bar.outline.set_visible(False)  # type: ignore[operator]
+    if isinstance(colouring.norm, LogNorm):
+        bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
+        bar.ax.yaxis.set_minor_formatter(NullFormatter())
+    else:
+        bar.ax.yaxis.set_major_locator(MaxNLocator(int(length / 0.35) + 1, steps=[1, 2, 5, 10]))
+        bar.ax.yaxis.set_major_formatter(NumberTicks())
