@@ -54,7 +54,6 @@ def summarize(
     if estimates is None:
         measures |= _of_outputs(table, pairing, level, null, taken=measures)
     else:
-        del pairing
         by_estimand = Table(estimates, names([*by, "estimand"]), _outputs_in(estimates))
         total, shown = _totals(by_estimand, by)
         pairing = _pairing(by_estimand, by, compare, reference)
@@ -83,7 +82,7 @@ def _pairing(table: Table, by: list[str], compare: list[str], reference: Any) ->
 def _of_metrics(table: Table, metrics: list[str], pairing: Pairing | None) -> dict[str, Measure]:
     means = table.average(lambda block: ((name, table.read(block, name)) for name in metrics))
     measures = {m: table.measure(means[m].value, means[m].mcse, means[m]) for m in metrics}
-    derived = {}
+    derived: dict[str, Measure] = {}
     readers = {name: partial(table.read, name=name) for name in metrics}
     if pairing:
         derived |= {f"{name}_difference": pairing.difference(readers[name]) for name in metrics}
@@ -145,7 +144,7 @@ def _long(
     """A row for each cell and measure."""
 
     def stacked(field: str, dtype: type) -> np.ndarray:
-        grid = np.empty((len(cells), len(measures)), dtype)
+        grid: np.ndarray = np.empty((len(cells), len(measures)), dtype)
         for position, measure in enumerate(measures.values()):
             grid[:, position] = getattr(measure, field)
         return grid

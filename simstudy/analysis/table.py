@@ -152,6 +152,6 @@ def _replicates(frame: pd.DataFrame, cell: np.ndarray) -> np.ndarray:
     column = frame["replicate"]
     if column.hasnans:
         raise ValueError("Some rows have no replicate, so their data set is unknown.")
-    if column.dtype.kind == "i" and column.min() >= 0 and column.max() <= len(frame):
-        return column.to_numpy()
+    if column.dtype.kind == "i" and column.between(0, len(frame)).all():
+        return column.to_numpy(getattr(column.dtype, "numpy_dtype", None))
     return pd.factorize(column, sort=True)[0].astype(np.int32)

@@ -42,7 +42,7 @@ def _exponent(number: float, digits: int) -> int:
     return int(f"{number:.{digits - 1}e}".partition("e")[2])
 
 
-def format_summary(summary: pd.DataFrame, *, width: int | None = None, max_rows: int = 40) -> str:
+def format_summary(summary: pd.DataFrame, *, width: int | None = None, max_rows: int = 30) -> str:
     """A summary as tables for a terminal `width` columns wide, of at most `max_rows` cells each.
 
     A few cells stand side by side, with a line a measure. More cells get a line each, and the
@@ -58,7 +58,7 @@ def format_summary(summary: pd.DataFrame, *, width: int | None = None, max_rows:
     if percent := sorted(defined & {"model_se_error", "precision_gain"}):
         notes.append(f"In per cent: {', '.join(percent)}.")
     if any(name == "precision_gain" or name.endswith("_difference") for name in defined):
-        notes.append("Gains and differences are paired with the reference, whose own are 0 (0).")
+        notes.append("Gains and differences are paired with the reference, whose own are 0.")
     if any(" failed]" in section for section in sections):
         notes.append("[n failed]: the runs lost to that measure, in its own cell or the reference.")
     return "\n\n".join([*filter(None, sections), textwrap.fill(" ".join(notes), width)])
@@ -78,6 +78,7 @@ def _section(summary: pd.DataFrame, width: int, max_rows: int) -> str:
     ]
     tallies = [[name, *map(str, counts[name].take(chosen))] for name in counts]
     measures = list(_measures(summary, cell, chosen, failed))
+    measures.sort(key=lambda column: column[0] != "data_sets")  # It belongs beside the counts.
     tables = _side_by_side([*keys, *tallies, *measures], width) or _panels(
         keys, tallies, measures, width
     )

@@ -1,0 +1,58 @@
+"""Repeat a whole study many times: each MCSE must match the spread of its measure."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from simstudy.analysis import MEASURES, summarize
+
+STUDIES = 400  # So a standard deviation over the studies is itself known to about 4%.
+REPLICATES = 250
+PAIRED = {"mse_difference", "loss", "loss_difference"}
+PARTS = ("variance_data", "variance_starts", "share_starts")
+SPLIT = {f"{name}_{part}" for name in ("loss", "estimate") for part in PARTS}
+
+
+def studies(starts=1, truth_varies=False, tails="normal", failures=0.0):
+    """Two correlated methods. Half of the variance is the starts', if there are several."""
+    rng = np.random.default_rng(1)
+    shape = (STUDIES, REPLICATES, 2, starts)
+    draw = getattr(rng, tails)
+    error = 0.3 + draw(size=(*shape[:2], 1, 1)) + 0.6 * rng.normal(size=(*shape[:3], 1))
+    error = error + (starts > 1) * 1.17 * rng.normal(size=shape)
+    truth = rng.uniform(1, 5, (*shape[:2], 1, 1)) if truth_varies else 2.0
+    truth = np.broadcast_to(truth, shape).ravel()
+    index = [range(STUDIES), range(REPLICATES), ["a", "b"], range(starts)]
+    runs = pd.MultiIndex.from_product(index, names=["study", "replicate", "method", "start"])
+    return runs.to_frame(index=False).assign(
+        truth=truth,
+        estimate=truth + error.ravel(),
+        se=error.std() * np.sqrt(rng.chisquare(30, error.size) / 30),
+        loss=np.abs(error.ravel()),
+        run_status=np.where(rng.random(error.size) < failures, "error", "ok"),
+    )
+
+
+def ratios(runs):
+    """For each measure of the second method, the typical MCSE over the actual spread."""
+    summary = summarize(runs, ["study", "method"], metrics="loss")
+    rows = summary[(summary["method"] == "b") & (summary["measure"] != "data_sets")]
+    stated = (rows["mcse"] ** 2).groupby(rows["measure"]).mean() ** 0.5
+    return (stated / rows.groupby("measure")["value"].std()).to_dict()
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        {},
+        {"truth_varies": True},
+        {"failures": 0.2},
+        {"tails": "laplace"},
+        {"starts": 4},
+        {"starts": 3, "truth_varies": True, "failures": 0.3},
+    ],
+    ids=str,
+)
+def test_every_mcse_is_calibrated(design):
+    expected = {*MEASURES, *PAIRED, *(SPLIT if "starts" in design else [])}
+    assert ratios(studies(**design)) == pytest.approx(dict.fromkeys(expected, 1), abs=0.17)
