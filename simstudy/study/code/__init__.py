@@ -1,0 +1,1 @@
+"""Reading a study's source, and digesting whatever in it decides the numbers."""

@@ -1,0 +1,107 @@
+"""What a module's text says, without its comments, docstrings and study decorators."""
+
+import ast
+import symtable
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from types import CodeType
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class Syntax:
+    """One module, given the names under which it knows a `Study`."""
+
+    def __init__(self, text: str, studies: frozenset[str]) -> None:
+        self.text, self.studies = text, studies
+        self.tree = ast.parse(text)
+        self._functions: dict[tuple[str, int], list[ast.AST]] = defaultdict(list)
+        for node in list(ast.walk(self.tree)):
+            if isinstance(node, ast.Lambda):
+                self._functions["<lambda>", node.lineno].append(node)
+            if isinstance(node, _DEFINITIONS):
+                first = min(part.lineno for part in (node, *node.decorator_list))
+                self._functions[node.name, first].append(node)
+                node.decorator_list = [d for d in node.decorator_list if not self._declares(d)]
+            if (
+                isinstance(node, (*_DEFINITIONS, ast.Module))
+                and ast.get_docstring(node) is not None
+            ):
+                node.body = node.body[1:] or [ast.Pass()]
+
+    def nodes_of(self, code: CodeType) -> list[ast.AST]:
+        """A function's definition; for a lambda, all that begin on its line."""
+        return self._functions.get((code.co_name, code.co_firstlineno), [])
+
+    def compiles_to(self, code: CodeType) -> bool:
+        """Whether this text is what the running code was made from."""
+        return code in self._codes
+
+    @cached_property
+    def _codes(self) -> list[CodeType]:
+        codes = [compile(self.text, "", "exec", dont_inherit=True)]
+        for code in codes:
+            codes.extend(c for c in code.co_consts if isinstance(c, CodeType))
+        return codes
+
+    @cached_property
+    def definitions(self) -> dict[str, list[ast.stmt]]:
+        """For each top-level name, the statements that bind it or might change it."""
+        found = defaultdict(list)
+        for whole in self.tree.body:
+            for statement in _one_import_each(whole):
+                for name in self._touches(statement):
+                    found[name].append(statement)
+        return dict(found)
+
+    def _touches(self, statement: ast.stmt) -> set[str]:
+        if isinstance(statement, _DEFINITIONS):
+            return {statement.name}
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            alias = statement.names[0]
+            return {alias.asname or alias.name.partition(".")[0]}
+        if isinstance(statement, ast.If) and "__name__" in names_used(statement.test):
+            return set()
+        symbols = symtable.symtable(ast.unparse(statement), "", "exec").get_symbols()
+        bound = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+        used = names_used(statement)
+        if used & self.studies:
+            return bound if isinstance(statement, ast.Assign) else set()
+        return (
+            bound if isinstance(statement, ast.Assign | ast.AnnAssign) and bound else bound | used
+        )
+
+    def _declares(self, decorator: ast.expr) -> bool:
+        called = decorator.func if isinstance(decorator, ast.Call) else decorator
+        return isinstance(called, ast.Attribute) and ast.unparse(called.value) in self.studies
+
+
+parse = lru_cache(maxsize=256)(Syntax)
+
+
+def names_used(node: ast.AST) -> set[str]:
+    """The global names that this code reads; its arguments and local names are none."""
+    tables = [symtable.symtable(ast.unparse(node), "", "exec")]
+    for table in tables:
+        tables.extend(table.get_children())
+    symbols = (symbol for table in tables for symbol in table.get_symbols())
+    return {s.get_name() for s in symbols if s.is_global() and s.is_referenced()}
+
+
+def imports(node: ast.AST) -> Iterator[str]:
+    """Dotted names of all that this code imports, at any depth; relative ones begin with dots."""
+    for part in ast.walk(node):
+        if isinstance(part, ast.Import):
+            yield from (alias.name for alias in part.names)
+        elif isinstance(part, ast.ImportFrom):
+            stem = "." * part.level + (f"{part.module}." if part.module else "")
+            yield from (stem + alias.name for alias in part.names)
+
+
+def _one_import_each(statement: ast.stmt) -> list[ast.stmt]:
+    if isinstance(statement, ast.Import):
+        return [ast.Import([alias]) for alias in statement.names]
+    if isinstance(statement, ast.ImportFrom):
+        return [ast.ImportFrom(statement.module, [a], statement.level) for a in statement.names]
+    return [statement]

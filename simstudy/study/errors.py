@@ -1,0 +1,39 @@
+"""Errors that speak of the user's study, not of simstudy's insides."""
+
+import difflib
+import errno
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+_OURS = (str(Path(__file__).parent), "<frozen importlib")
+
+
+class StudyError(ValueError):
+    """Something that the user can put right. Its text is the whole message."""
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A sentence with the nearest valid name, if any is near, and the choices."""
+    choices = sorted(valid)
+    lowered = {choice.lower(): choice for choice in choices}
+    near = difflib.get_close_matches(name.lower(), lowered, n=1, cutoff=0.5)
+    guess = f"Did you mean {lowered[near[0]]!r}? " if near else ""
+    return f"{guess}Available: {', '.join(choices) or 'nothing'}."
+
+
+def users_traceback(error: BaseException) -> str:
+    """The traceback without the frames that only call the user's code."""
+    trace = traceback.TracebackException.from_exception(error)
+    trace.stack[:] = [frame for frame in trace.stack if not frame.filename.startswith(_OURS)]
+    return "".join(trace.format()).rstrip()
+
+
+def explain(error: Exception) -> str:
+    """The message for an error that is the user's or the machine's, and no fault in simstudy."""
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    advice = " Free some space and run the same command: finished chunks are kept." if full else ""
+    return f"{place}{error.strerror}.{advice}"

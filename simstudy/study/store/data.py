@@ -1,0 +1,78 @@
+"""Storing the data sets themselves, for a study that asks."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from simstudy.study import levels
+from simstudy.study.checks import factor_kinds
+from simstudy.study.code.digest import digest
+from simstudy.study.design import Design, Task
+from simstudy.study.errors import StudyError
+from simstudy.study.running.evaluate import Piece
+from simstudy.study.running.worker import Worker
+from simstudy.study.store import chunks, files
+from simstudy.study.store.arrow import to_arrow
+
+
+def data_key(design: Design) -> str:
+    """A digest of all that decides the data sets."""
+    return digest([scenario.key for scenario in design.scenarios], design.replicates)
+
+
+def write_data(design: Design) -> list[Path]:
+    """A file for each generator setting, with a row a replicate; arrays are nested lists."""
+    paths = []
+    with Worker(design) as worker:
+        for place, scenario in enumerate(design.scenarios):
+            suffix = f"-{digest(scenario.label)[:8]}" if scenario.levels else ""
+            paths.append(design.results / "data" / f"{scenario.role.name}{suffix}.parquet")
+            pieces = worker.pieces(Task(place, (), range(design.replicates)))
+            _write(paths[-1], design, (_table(design, piece) for piece in pieces))
+    return paths
+
+
+def _write(path: Path, design: Design, tables: Iterator[pa.Table]) -> None:
+    with files.replacing(path) as file, ExitStack() as stack:
+        writer = None
+        for table in filter(len, tables):
+            if writer is None:
+                schema = chunks.with_record(table.schema, design.record())
+                writer = stack.enter_context(pq.ParquetWriter(file, schema, use_dictionary=False))
+            if sorted(table.column_names) != sorted(writer.schema.names):
+                raise StudyError(
+                    f"{path} cannot be stored: its generator returns {writer.schema.names} in some "
+                    f"replicates and {table.column_names} in others."
+                )
+            table = table.select(writer.schema.names)
+            writer.write_table(
+                table if table.schema == writer.schema else table.cast(writer.schema)
+            )
+        if writer is None:
+            pq.write_table(table.schema.empty_table(), file)
+
+
+def _table(design: Design, piece: Piece) -> pa.Table:
+    """The data sets of a piece, less those whose generator failed."""
+    kinds, replicates = factor_kinds(design.study), np.array(piece.task.replicates)
+    made = np.setdiff1d(np.arange(len(replicates)), list(piece.failures))
+    size, rows = len(made), np.arange(len(made))
+    columns = {
+        name: to_arrow(
+            kinds[name], size, rows, np.full(size, levels.stored(level, kinds[name]), object)
+        )
+        for name, level in design.scenarios[piece.task.scenario].levels.items()
+    }
+    columns["replicate"] = to_arrow("int", size, rows, replicates[made])
+    for column, (filled, values) in piece.columns.items():
+        array = to_arrow(column.kind, size, np.searchsorted(made, filled), values)
+        if column.name in columns:  # Whole numbers in some replicates, fractions in others.
+            import pyarrow.compute as pc
+
+            array = pc.coalesce(columns[column.name], array)
+        columns[column.name] = array
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
