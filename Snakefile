@@ -1,0 +1,17 @@
+# snakemake -j8 [--config replicates=N seed=S out=DIR]
+
+
+include: "workflows/rules.smk"
+
+
+rule esl:
+    """The neural-network study of Elements of Statistical Learning, section 11.6."""
+    default_target: True
+    input:
+        lambda wildcards: wiring.goals(config, "esl"),
+
+
+rule studies:
+    """Every study in workflows/."""
+    input:
+        lambda wildcards: wiring.goals(config, *wiring.source.shipped()),

@@ -1,0 +1,52 @@
+"""The `simstudy` command. Each subcommand imports what is heavy only when it runs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from simstudy.cli import clean, compare, new, plan, replay, report, run, summarize, verify
+from simstudy.study.errors import explain
+from simstudy.study.names import ONE_THREAD
+
+COMMANDS = (new, run, plan, report, compare, summarize, replay, verify, clean)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand, and return its exit status."""
+    parser = argparse.ArgumentParser(
+        prog="simstudy", description="Reproducible simulation studies."
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in COMMANDS:
+        name, about = module.__name__.rpartition(".")[2], module.__doc__ or ""
+        command = commands.add_parser(
+            name, help=about.splitlines()[0], description=about, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.set_defaults(module=module)
+    args, unknown = parser.parse_known_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print("simstudy", version("simstudy"))
+        return 0
+    if "module" not in args:
+        parser.print_help()
+        return 2
+    if unknown and args.module is not run:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    args.snakemake = unknown
+    os.environ.update(ONE_THREAD)
+    try:
+        return int(args.module.main(args))
+    except KeyboardInterrupt:
+        print("\nsimstudy: interrupted. Finished chunks are kept.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, OSError) as error:
+        print(f"simstudy: {explain(error)}", file=sys.stderr)
+        return 1

@@ -1,0 +1,104 @@
+"""What the rules need to know. All of it is asked for lazily, so a cluster job plans nothing."""
+
+import math
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from simstudy.jobs.order import Order
+from simstudy.study.code import source
+from simstudy.study.design import Design
+from simstudy.study.errors import StudyError, explain, suggest
+from simstudy.study.store import files
+
+SETTINGS = {"replicates", "seed", "out", "keep_going", "minutes", "account", "partition", "order"}
+
+_locks: list[Any] = []
+_read = cache(Order.read)
+
+
+@contextmanager
+def _plainly() -> Iterator[None]:
+    """End with the message alone; Snakemake would wrap an exception in a traceback."""
+    try:
+        yield
+    except (StudyError, OSError) as error:
+        print(f"simstudy: {explain(error)}", file=sys.stderr)
+        raise SystemExit(1) from None
+
+
+def goals(config: Mapping[str, Any], *studies: str) -> list[str]:
+    """The marks of all that is due for these studies, or for the order named in the config."""
+    with _plainly():
+        for name in config.keys() - SETTINGS:
+            raise StudyError(
+                f"--config has no setting {name!r}. {suggest(name, SETTINGS - {'order'})}"
+            )
+        settings = tuple(sorted((name, value) for name, value in config.items()))
+        orders = [_place(study, settings) for study in studies] or [_read(config["order"])]
+    return [str(order.folder / f"{step}.done") for order in orders for step in order.due]
+
+
+@cache
+def _place(study: str, settings: tuple[tuple[str, Any], ...]) -> Order:
+    config = dict(settings)
+    loaded, out = source.load(source.locate(study)), Path(str(config.get("out", ".")))
+    design = Design(loaded, out, config.get("seed"), config.get("replicates"))
+    _locks.append(files.lock(design.results))
+    keep_going = str(config.get("keep_going")).lower() in ("true", "yes", "1")
+    return Order.place(design, keep_going=keep_going, minutes=config.get("minutes"))
+
+
+def chunk_marks(name: str, checkpoint: Any) -> list[str]:
+    """The marks of the order's chunk jobs, which are known once the pilot has run."""
+    order = _read(name)
+    if not order.missing:
+        return []
+    checkpoint.get(order=name)
+    with _plainly():
+        if mistake := order.jobs().get("mistake"):
+            raise StudyError(mistake)
+    return [str(order.folder / f"chunk-{job}.done") for job in range(len(order.jobs()["seconds"]))]
+
+
+def after_pilot(name: str, checkpoint: Any) -> list[str]:
+    """Nothing; but not before the pilot has found no mistake."""
+    return chunk_marks(name, checkpoint)[:0]
+
+
+def tables_mark(name: str) -> list[str]:
+    """The mark of the tables, if they are due."""
+    return [str(_read(name).folder / "tables.done")] if "tables" in _read(name).due else []
+
+
+def cores(workflow: Any) -> int:
+    """How many jobs can really compute at once on this machine; 1 stands for a cluster."""
+    if not workflow.local_exec:
+        return 1
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(min(workflow.resource_settings.cores or 1, usable or 1))
+
+
+def runtime(wildcards: Any, attempt: int) -> int:
+    """Minutes to ask for: three times the estimate and five more, tripled on each retry."""
+    order = _read(wildcards.order)
+    job = wildcards.get("job")
+    expected = order.jobs()["seconds"][int(job)] / 60 if job else max(10, order.minutes or 0)
+    return int(math.ceil(3 * expected + 5) * 3 ** (attempt - 1))
+
+
+def memory(wildcards: Any, attempt: int) -> int:
+    """Megabytes to ask for: twice the pilot's peak and room for a chunk, doubled on each retry."""
+    peak = _read(wildcards.order).jobs().get("peak_mb", 600)
+    return int(math.ceil(2 * peak + 800) * 2 ** (attempt - 1))
+
+
+def slurm_resources(config: Mapping[str, Any]) -> dict[str, str]:
+    """The account and partition, where they are set."""
+    return {
+        f"slurm_{name}": str(config[name]) for name in ("account", "partition") if name in config
+    }
