@@ -5,11 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import check_random_state, column_or_1d, gen_batches
+from sklearn.utils import column_or_1d, gen_batches
 
-from simstudy.models.settings import check_count
+from simstudy.models.settings import read_seed
 from simstudy.models.splines import Basis, Smooth, smooth
 from simstudy.models.table import learn_inputs, read_inputs, read_response
+from simstudy.nets.checks import check_count
 
 FIRST_STIFFNESS = 3.0
 SCREENING_ROWS = 2000
@@ -49,8 +50,8 @@ class ProjectionPursuit(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         terms = self.max_terms if self.terms is None else self.terms
-        check_count("max_terms" if self.terms is None else "terms", terms)
-        check_count("max_iter", self.max_iter)
+        terms = check_count("max_terms" if self.terms is None else "terms", terms, 1)
+        check_count("max_iter", self.max_iter, 1)
         X = learn_inputs(self, X)
         y = column_or_1d(read_response(y, len(X)), warn=True)
         self.centre_, whitening = _whitening(X)
@@ -77,7 +78,7 @@ class ProjectionPursuit(RegressorMixin, BaseEstimator):
         return self.ridge_functions(X).sum(axis=1) + self.intercept_
 
     def _pursue(self, X: np.ndarray, y: np.ndarray, terms: int) -> tuple[np.ndarray, Smooth]:
-        rng = check_random_state(self.random_state)
+        rng = np.random.default_rng(read_seed(self.random_state))
         directions, stiffness, residuals = np.empty((X.shape[1], 0)), np.empty(0), y
         score = np.inf
         for term in range(terms):
@@ -107,7 +108,7 @@ def _whitening(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return scaler.mean_, axes[:, kept] / np.sqrt(variances[kept]) / scaler.scale_[:, None]
 
 
-def _new_direction(X: np.ndarray, y: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+def _new_direction(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The best of a few promising directions, each improved briefly.
 
     They are the direction of steepest slope, those of strongest curvature, and random ones.
@@ -116,7 +117,8 @@ def _new_direction(X: np.ndarray, y: np.ndarray, rng: np.random.RandomState) -> 
     X, y = X[rows], y[rows]
     curvatures, axes = np.linalg.eigh((X.T * y) @ X)
     strongest = axes[:, np.argsort(-np.abs(curvatures))[:3]]
-    tried = _unit(np.column_stack([X.T @ y + 1e-12, strongest, rng.randn(X.shape[1], 12)]))
+    random = rng.standard_normal((X.shape[1], 12))
+    tried = _unit(np.column_stack([X.T @ y + 1e-12, strongest, random]))
     stiffness = np.array([FIRST_STIFFNESS])
     ranked = sorted(tried.T[..., None], key=lambda w: smooth(X @ w, y, stiffness).objective)
     improved = [_refine(X, y, direction, stiffness, 3) for direction in ranked[:3]]

@@ -12,8 +12,9 @@ from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, gen_batches
 
-from simstudy.models.settings import check_between, check_count
+from simstudy.models.settings import read_seed
 from simstudy.models.table import learn_inputs, read_inputs, read_response
+from simstudy.nets.checks import check_amount, check_count
 
 DECAYS = np.logspace(-8, 2, 11)
 # A unit's exponent at the typical distance between a case and a centre: from wide to narrow.
@@ -59,10 +60,10 @@ class RadialBasisNetwork(RegressorMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        check_count("hidden", self.hidden)
+        check_count("hidden", self.hidden, 1)
         for name in ("sharpness", "decay"):
             if getattr(self, name) is not None:
-                check_between(name, getattr(self, name), 0)
+                check_amount(name, getattr(self, name))
         X = learn_inputs(self, X)
         y = read_response(y, len(X))
         if len(X) < 2:
@@ -84,8 +85,10 @@ class RadialBasisNetwork(RegressorMixin, BaseEstimator):
         return predictions + self.intercept_
 
     def _cluster(self, X: np.ndarray) -> np.ndarray:
+        means = KMeans(min(int(self.hidden), len(X)), random_state=read_seed(self.random_state))
+        # k-means warns when rows repeat and some of its clusters stay empty.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            means = KMeans(min(self.hidden, len(X)), random_state=self.random_state).fit(X)
+            means.fit(X)
         return means.cluster_centers_[np.unique(means.labels_)]
 
     def _distances(self, X: np.ndarray) -> np.ndarray:

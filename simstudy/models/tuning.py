@@ -1,0 +1,93 @@
+"""Cross-validating a network over its size and decay, and over the amount of data."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from simstudy.models.folds import mixed, split_rows
+from simstudy.models.held_out import DECAYS, compare_decays, compare_settings, only, score
+from simstudy.models.network import Net
+from simstudy.models.task import Order, Task
+
+
+def cross_validate(
+    model: Net,
+    X: Any,
+    y: Any,
+    *,
+    hidden: Iterable | None = None,
+    decay: Iterable[float] | None = None,
+    cv: Any = 10,
+    sample_weight: Any = None,
+) -> pd.DataFrame:
+    """The held-out loss of each size with each decay, best first, all fitted in one batch.
+
+    `hidden` and `decay` list the levels; left out, they are the model's own, or the decays that
+    it would try. `loss` is the mean log loss or squared error, `se` its standard error over the
+    rows, `error` the share misclassified, and `converged` the share of the fits that did.
+    """
+    sizes = _levels("hidden", [model.hidden] if hidden is None else hidden)
+    if decay is None:
+        decay = DECAYS if model.decay is None else [model.decay]
+    settings = list(product(sizes, _levels("decay", decay)))
+    task = _prepare(model, X, y, sample_weight)
+    splits = split_rows(cv, task.weights, task.classes, task.seed)
+    table = compare_settings(task, settings, splits, "Cross-validating")
+    return table.sort_values("loss", kind="stable", ignore_index=True)
+
+
+def learning_curve(
+    model: Net,
+    X: Any,
+    y: Any,
+    *,
+    shares: Iterable[float] = (0.1, 0.2, 0.4, 0.6, 0.8, 1.0),
+    cv: Any = 5,
+    sample_weight: Any = None,
+) -> pd.DataFrame:
+    """Training and held-out loss when each fold trains on a growing share of its rows.
+
+    A model without a decay has it chosen once, on all the rows.
+    """
+    shares = sorted(_levels("shares", shares))
+    if not 0 < shares[0] <= shares[-1] <= 1:
+        raise ValueError(f"shares must be above 0 and at most 1; got {shares}.")
+    task = _prepare(model, X, y, sample_weight)
+    decay = model.decay
+    if decay is None:
+        tried = compare_decays(task, model.hidden, model.cv)
+        decay = tried["decay"][tried["loss"].idxmin()]
+    splits = split_rows(cv, task.weights, task.classes, task.seed)
+    queues = [mixed(train[task.weights[train] > 0], task.classes, task.seed) for train, _ in splits]
+    samples = [[rows[: int(np.ceil(share * len(rows)))] for rows in queues] for share in shares]
+    orders = [Order(model.hidden, decay, only(rows, task.weights)) for s in samples for rows in s]
+    committees = iter(task.fit(orders, "Learning curve"))
+    points = []
+    for sample in samples:
+        folds = [next(committees) for _ in sample]
+        points.append(
+            {
+                "rows": np.mean([len(rows) for rows in sample]),
+                "training_loss": score(task, folds, sample)["loss"],
+                **score(task, folds, [test for _, test in splits]),
+            }
+        )
+    return pd.DataFrame(points)
+
+
+def _prepare(model: Net, X: Any, y: Any, sample_weight: Any) -> Task:
+    """The task of a copy of the model whose decay, like that of each fit to come, is given."""
+    if not isinstance(model, Net):
+        raise ValueError(f"model must be a NetRegressor or a NetClassifier; got {model!r}.")
+    return clone(model).set_params(decay=0.0).prepare(X, y, sample_weight)
+
+
+def _levels(name: str, levels: Any) -> list:
+    levels = list(levels) if np.iterable(levels) else [levels]
+    if not levels:
+        raise ValueError(f"{name} must have at least one level.")
+    return levels
