@@ -23,7 +23,7 @@ from simstudy.report.style import INK, PALETTE, colors, style, tint
 MAX_BOXES = 120  # in one panel
 SPREAD = 0.8  # the share of an x level's room that its boxes take
 HEIGHT = 2.5  # inches
-LINE_STYLES = (
+LINE_STYLES: tuple[dict[str, Any], ...] = (
     {"color": INK, "linestyle": (0, (5, 2.5))},
     {"color": PALETTE[1], "linestyle": (0, (6, 1.5, 1, 1.5))},
     {"color": PALETTE[2], "linestyle": (0, (1, 1.5))},

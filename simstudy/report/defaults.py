@@ -103,7 +103,7 @@ def _of_measure(cells: pd.DataFrame, measure: str, target: float | None, stored:
         return Choice(f"lollipop_{_slug(measure)}", caption, plot)
     if sides := _heat_map_sides(design):
         plot = partial(heatmap, cells, measure, target=target, **sides)
-        caption = f"{measure} in each cell. Hatched cells have no value."
+        caption = f"{measure} in each cell, as colour."
         return Choice(f"heatmap_{_slug(measure)}", caption, plot)
     options = (design.methods, levels_of(cells, "method"), levels_of(cells, None))
     hue = next(option for option in options if option.size <= MAX_LINES)

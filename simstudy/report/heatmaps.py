@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
@@ -64,7 +65,9 @@ def heatmap(
         ink = INK if 0.3 * red + 0.59 * green + 0.11 * blue > 0.5 else "white"
         look = {"color": ink, "fontsize": TINY, "ha": "center", "va": "center", "in_layout": False}
         grid[cols.codes[cell]].text(xs.codes[cell], ys.codes[cell], text, look)
-    _add_colorbar(figure, grid, colouring, measure if label is None else label, height)
+    bar = _add_colorbar(figure, grid, colouring, measure if label is None else label, height)
+    if target is not None and np.nanmin(values) < np.nanmax(values):
+        bar.ax.set_ylim(min(np.nanmin(values), target), max(np.nanmax(values), target))
     return figure
 
 
@@ -95,24 +98,25 @@ def _texts(cells: pd.DataFrame, width: float, height: float) -> dict[int, str]:
 def _draw_tiles(axes: Axes, tiles: np.ndarray, colouring: ScalarMappable) -> None:
     rows, columns = tiles.shape
     edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
-    axes.pcolormesh(*edges, tiles, norm=colouring.norm, cmap=colouring.cmap)
+    axes.pcolormesh(*edges, tiles, cmap=colouring.cmap).set_norm(colouring.norm)
     axes.patch.set(hatch="////", edgecolor="#BBBBBB")
     axes.spines[:].set_visible(False)
 
 
 def _add_colorbar(
     figure: Figure, grid: list[Axes], colouring: ScalarMappable, label: str, height: float
-) -> None:
+) -> Colorbar:
     rows = grid[0].get_gridspec().nrows  # type: ignore[union-attr]
     length = min(height * rows, 3)
     bar = figure.colorbar(
         colouring, ax=grid, shrink=length / (height * rows), aspect=length / 0.13, pad=0.02
     )
     bar.set_label(fit_axis_label(label, max(length, 1.4)))
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     if isinstance(colouring.norm, LogNorm):
         bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
     else:
         bar.ax.yaxis.set_major_locator(MaxNLocator(int(length / 0.35) + 1, steps=[1, 2, 5, 10]))
         bar.ax.yaxis.set_major_formatter(NumberTicks())
+    return bar

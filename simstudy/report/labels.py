@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import groupby
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -12,7 +13,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from simstudy.report.style import FONT, SMALL, TITLE
+from simstudy.report.style import FONT, SMALL
+
+ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 
 
 def text_width(text: str, size: float = SMALL) -> float:
@@ -36,8 +39,18 @@ def fit(text: str, room: float, lines: int = 3, size: float = SMALL) -> str:
     return text.replace("\N{NO-BREAK SPACE}", " ").replace("$", r"\$")
 
 
-def fit_title(text: str, room: float, lines: int = 3) -> str:
-    return fit(text, room, lines, TITLE)
+def fit_apart(names: Sequence[str], room: float, lines: int, size: float = SMALL) -> list[str]:
+    """`fit` for each name. If that would make two alike, the words that all share go instead."""
+    texts = [fit(name, room, lines, size) for name in names]
+    if len(set(texts)) == len(set(names)):
+        return texts
+    words = [name.split() for name in names]
+    shared = set.intersection(*map(set, words))
+    kept = (
+        " ".join(ELLIPSIS if common else " ".join(run) for common, run in runs)
+        for runs in (groupby(name, shared.__contains__) for name in words)
+    )
+    return [fit(name, room, lines, size) for name in kept]
 
 
 def fit_axis_label(text: str, room: float) -> str:
@@ -81,7 +94,7 @@ def _stacked(names: Sequence[str], slot: float, room: float) -> tuple[range, lis
     """Names set one against the next like lines of text: every few, if all will not fit."""
     positions = range(0, len(names), math.ceil(text_height("") / slot))
     lines = max(1, min(3, int(slot / text_height(""))))
-    return positions, [fit(names[position], room, lines) for position in positions]
+    return positions, fit_apart(names[:: positions.step], room, lines)
 
 
 class NumberTicks(ScalarFormatter):
@@ -147,9 +160,7 @@ def _wrap(text: str, letters: int, lines: int) -> str:
     wrapped = textwrap.wrap(text, letters)
     if len(wrapped) > lines:
         # Labels that are alike tend to differ at one end, so both ends stay.
-        whole = textwrap.wrap(text, letters, drop_whitespace=False)[: lines - 1]
-        rest = text[len("".join(whole)) :].strip()
-        start = (letters - 1) // 2 if lines == 1 else 0
-        last = f"{rest[:start]}\N{HORIZONTAL ELLIPSIS}{rest[len(rest) - letters + start + 1 :]}"
-        wrapped = [*(line.strip() for line in whole), last if len(rest) > letters else rest]
+        head = text[: (letters - 1) // 2] if lines == 1 else ""
+        tail = text[len(text) - (letters - len(head) - 1) :]
+        wrapped = [*wrapped[: lines - 1], head + ELLIPSIS + tail]
     return "\n".join(wrapped)

@@ -1,6 +1,6 @@
 """Nested-loop plots (Rücker and Schwarzer 2014): every scenario of a design along one axis."""
 
-from collections.abc import Sequence
+import math
 
 import numpy as np
 import pandas as pd
@@ -8,12 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simstudy.report.cells import cells_of, finite, place, varying
-from simstudy.report.labels import NumberTicks, add_legend, fit, fit_axis_label
+from simstudy.report.labels import ELLIPSIS, NumberTicks, add_legend, fit, fit_axis_label
 from simstudy.report.levels import Columns, Levels, as_list, at_most, levels_of
 from simstudy.report.style import MUTED, PAGE_WIDTH, PALETTE, SMALL, TARGET_LINE, new_figure, style
 
 MAX_LINES = len(PALETTE)
 MAX_FACTORS = 30
+MAX_STRIPS = 5
+STRIP = 500  # scenarios
 HEIGHT = 3.0  # inches for the measure
 STAIR = 0.38  # inches for each factor
 
@@ -41,25 +43,34 @@ def nested_loop(
     lines = np.full((hues.size, scenarios.size), np.nan)
     lines[hues.codes, scenarios.codes] = finite(cells, "value")
 
-    width = PAGE_WIDTH * (1 if scenarios.size <= 200 else 1.5)
+    strips = _strips(scenarios)
+    crowded = scenarios.size > 200
+    width, height = (1.5 * PAGE_WIDTH, 0.7 * HEIGHT) if crowded else (PAGE_WIDTH, HEIGHT)
     below = STAIR * max(len(loops), 1)
-    figure = new_figure(width, HEIGHT + below + 0.2)
-    top, bottom = figure.subplots(2, sharex=True, height_ratios=[HEIGHT, below])
-    weight = 1.2 if scenarios.size <= 200 else 0.6
-    drawn = [
-        top.plot(*_steps(line), color=color, linewidth=weight)[0]
-        for line, color in zip(lines, PALETTE, strict=False)
-    ]
-    if target is not None:
-        top.axhline(target, zorder=1, **TARGET_LINE)
-    top.set(xlim=(0, scenarios.size), xticks=[])
-    top.set_ylabel(fit_axis_label(measure if ylabel is None else ylabel, HEIGHT - 0.2))
-    top.yaxis.set_major_formatter(NumberTicks())
-    top.grid(axis="y")
-    _draw_stairs(bottom, [levels_of(cells, name) for name in loops], scenarios, width - 1.4)
+    figure = new_figure(width, len(strips) * (height + below + 0.2))
+    grid = figure.subplots(2 * len(strips), height_ratios=[height, below] * len(strips))
+    stairs = [_stair(levels_of(cells, name), scenarios, width - 1.4) for name in loops]
+    for strip, top, bottom in zip(strips, grid[::2], grid[1::2], strict=True):
+        top.sharey(grid[0])
+        for line, color in zip(lines, PALETTE, strict=False):
+            top.plot(*_steps(line[strip]), color=color, linewidth=0.7 if crowded else 1.2)
+        if target is not None:
+            top.axhline(target, zorder=1, **TARGET_LINE)
+        top.set_ylabel(fit_axis_label(measure if ylabel is None else ylabel, height - 0.2))
+        top.yaxis.set_major_formatter(NumberTicks())
+        top.grid(axis="y")
+        _draw_stairs(bottom, stairs, strip)
+        for axes in (top, bottom):
+            axes.set(xlim=(0, max(map(len, strips))), xticks=[])
     if hues.columns:
-        add_legend(figure, list(zip(drawn, hues.phrases(), strict=True)))
+        add_legend(figure, list(zip(grid[0].lines, hues.phrases(), strict=False)))
     return figure
+
+
+def _strips(scenarios: Levels) -> list[np.ndarray]:
+    """The scenarios in a few stretches, each short enough for single steps to show."""
+    count = min(math.ceil(scenarios.size / STRIP), MAX_STRIPS)
+    return np.array_split(np.arange(scenarios.size), count)
 
 
 def _steps(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,15 +78,19 @@ def _steps(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.arange(len(values) + 1).repeat(2)[1:-1], values.repeat(2)
 
 
-def _draw_stairs(axes: Axes, factors: Sequence[Levels], scenarios: Levels, room: float) -> None:
+def _stair(factor: Levels, scenarios: Levels, room: float) -> tuple[str, np.ndarray]:
+    """A factor's label, and its level in each scenario as a height from 0 to 1."""
+    heights = np.empty(scenarios.size)
+    heights[scenarios.codes] = factor.codes / max(factor.size - 1, 1)
+    names = factor.names()
+    if len(names) > 12:
+        names = [*names[:3], ELLIPSIS, f"{names[-1]} ({len(names):,} levels)"]
+    return fit(f"{factor.title}: {', '.join(names)}", room, lines=1), heights
+
+
+def _draw_stairs(axes: Axes, stairs: list[tuple[str, np.ndarray]], strip: np.ndarray) -> None:
     axes.set_axis_off()
-    axes.set_ylim(-max(len(factors), 1), 0)
-    for row, factor in enumerate(factors):
-        rank = np.empty(scenarios.size)
-        rank[scenarios.codes] = factor.codes / max(factor.size - 1, 1)
-        axes.plot(*_steps(0.4 * rank - row - 0.92), color=MUTED, linewidth=0.6)
-        names = factor.names()
-        if len(names) > 12:
-            names = [*names[:3], "\N{HORIZONTAL ELLIPSIS}", f"{names[-1]} ({len(names):,} levels)"]
-        text = fit(f"{factor.title}: {', '.join(names)}", room, lines=1)
-        axes.text(0, -row - 0.42, text, fontsize=SMALL)
+    axes.set_ylim(-max(len(stairs), 1), 0)
+    for row, (label, heights) in enumerate(stairs):
+        axes.plot(*_steps(0.4 * heights[strip] - row - 0.92), color=MUTED, linewidth=0.6)
+        axes.text(0, -row - 0.42, label, fontsize=SMALL)

@@ -1,13 +1,14 @@
 """A figure of equal panels, sized from what they must hold. Lengths are in inches."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simstudy.report.labels import fit_title, text_height
+from simstudy.report.labels import fit_apart, text_height
 from simstudy.report.levels import Levels, at_most, level_name
 from simstudy.report.style import PAGE_WIDTH, TITLE, new_figure
 
@@ -34,16 +35,16 @@ class Panels:
     ) -> None:
         at_most(MAX_PANELS, levels.size, "panels")
         page = PAGE_WIDTH * (1 if levels.size <= 6 else 1.4)
-        self.rows = math.ceil(levels.size / max(1, int((page - margin) / (width + beside))))
-        self.columns = math.ceil(levels.size / self.rows)
+        self.columns = _columns(levels, max(1, int((page - margin) / (width + beside))))
+        self.rows = math.ceil(levels.size / self.columns)
         roomy = min((PAGE_WIDTH - margin) / self.columns - beside, max(4.2, 1.5 * width))
         self.width = max(width, roomy)
         self.page_width = self.columns * (self.width + beside) + margin
-        self.titles = [fit_title(title, self.width) for title in _titles(levels, titles)]
+        self.titles = fit_apart(_titles(levels, titles), self.width, 6, TITLE)
 
     def draw(self, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
         """The figure and its panels, each `height` tall with the labels under it."""
-        above = max(text_height(title, TITLE) + 0.1 if title else 0 for title in self.titles)
+        above = max(text_height(title, TITLE) + 0.15 if title else 0 for title in self.titles)
         figure = new_figure(self.page_width, self.rows * (height + above) + 0.1)
         grid = list(figure.subplots(self.rows, self.columns, squeeze=False, **shared).flat)
         for spare in grid[len(self.titles) :]:
@@ -62,6 +63,16 @@ class Panels:
 def panel_keys(levels: Levels) -> list[Any]:
     """How a caller names each panel: by its level, or by a tuple of levels."""
     return [values[0] if len(values) == 1 else values for values in levels.values]
+
+
+def _columns(levels: Levels, most: int) -> int:
+    """Rows that line up with the factors if they can, and else rows of about equal length."""
+    rows = math.ceil(levels.size / most)
+    for depth in range(1, len(levels.columns) if rows > 1 else 0):
+        lengths = set(Counter(str(values[:depth]) for values in levels.values).values())
+        if len(lengths) == 1 and most / 2 <= (length := lengths.pop()) <= most:
+            return length
+    return math.ceil(levels.size / rows)
 
 
 def _titles(levels: Levels, titles: Titles) -> list[str]:

@@ -93,7 +93,9 @@ class Stored:
 
     def _in_declared_order(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Text keys become categories, ordered as in the study file."""
-        declared: dict[str, list[str]] = {}
+        declared: dict[str, list[str]] = {
+            "estimand": list(self._summary["estimand"].dropna().unique())
+        }
         for role in ("generator", "method"):
             for function in self.study[f"{role}s"]:
                 for name, levels in {role: [function["name"]], **function["factors"]}.items():

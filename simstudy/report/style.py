@@ -11,6 +11,7 @@ import matplotlib.style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.transforms import Bbox
 
 from simstudy.report.files import write_atomically
@@ -35,7 +36,7 @@ _SETTINGS: dict[str, Any] = {
     "font.size": FONT,
     "text.color": INK,
     "text.hinting": "no_hinting",  # text then takes the same room in PNG and PDF
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.titlesize": TITLE,
     "axes.labelcolor": INK,
     "axes.edgecolor": INK,
@@ -54,6 +55,8 @@ _SETTINGS: dict[str, Any] = {
     "legend.fontsize": SMALL,
     "legend.title_fontsize": SMALL,
     "figure.figsize": (PAGE_WIDTH, 3.4),
+    "figure.constrained_layout.h_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.05,
     "figure.titlesize": FONT + 1,
     "figure.labelsize": FONT,
     "pdf.fonttype": 42,  # journals refuse the default Type 3 fonts

@@ -45,7 +45,7 @@ def zip_plot(
     figure, grid = panels.draw(HEIGHT + 0.45, sharey=True)
     for panel, axes in enumerate(grid):
         _draw(axes, lower[cols.codes == panel], upper[cols.codes == panel])
-        axes.axhline(100 * level, **TARGET_LINE | {"color": INK})
+        axes.axhline(100 * level, **TARGET_LINE)
         space_x_ticks(axes, panels.width)
         across = fit_axis_label("Interval \N{MINUS SIGN} truth", panels.width)
         axes.set_xlabel(across * panels.ends_column(panel))
@@ -55,7 +55,7 @@ def zip_plot(
         [
             (Line2D([], [], color=COVERS, linewidth=3), "Covers"),
             (Line2D([], [], color=MISSES, linewidth=3), "Misses"),
-            (Line2D([], [], **TARGET_LINE | {"color": INK}), f"Nominal {100 * level:g}%"),
+            (Line2D([], [], **TARGET_LINE), f"Nominal {100 * level:g}%"),
         ],
     )
     return figure

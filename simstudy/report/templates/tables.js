@@ -10,6 +10,11 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
+function cell({ text }, { kind }) {
+  const parts = kind === "estimate" ? text.split(/(?= [([])/) : [text];
+  return element("td", { className: kind }, ...parts.map((part) => element("span", {}, part)));
+}
+
 class ReportTable {
   constructor(box) {
     this.name = box.dataset.name;
@@ -24,14 +29,16 @@ class ReportTable {
     this.levels = new Map(); // column index -> the level to keep
     this.words = [];
     this.headings.forEach((th, index) => this.makeSortable(th, index));
-    box.prepend(this.filters());
-    box.querySelector(".scroll").after(this.footer());
-    this.select();
+    this.scroll = box.querySelector(".scroll");
+    this.scroll.before(this.filters(), ...this.switches());
+    this.scroll.after(this.footer());
+    this.body.replaceChildren();
     box.classList.add("ready");
+    this.select();
   }
 
   makeSortable(th, index) {
-    const parts = this.columns[index].name.split(/(?<=_)/).flatMap((part) => [part, element("wbr")]);
+    const parts = this.columns[index].name.split(/(?<=...._)/).flatMap((part) => [part, element("wbr")]);
     th.replaceChildren(element("button", { onclick: () => this.sort(index) }, ...parts));
   }
 
@@ -58,9 +65,28 @@ class ReportTable {
     return [menu];
   }
 
+  /** A checkbox for each measure, so that a table can be cut to fit a journal's page. */
+  switches() {
+    const labels = this.columns.flatMap(({ name, kind }, index) => {
+      const box = element("input", { type: "checkbox", checked: true, value: name });
+      box.onchange = () => {
+        this.headings[index].hidden = !box.checked;
+        this.show(this.first);
+      };
+      return kind === "estimate" ? [element("label", {}, box, name)] : [];
+    });
+    return labels.length > 1 ? [element("div", { className: "switches" }, ...labels)] : [];
+  }
+
+  /** Those of a row's entries, or of the columns, that are switched on. */
+  shown(items) {
+    return items.filter((_, index) => !this.headings[index].hidden);
+  }
+
   footer() {
     const button = (name, label, onclick) => element("button", { name, onclick }, label);
-    const save = (suffix, convert) => download(`${this.name}.${suffix}`, convert(this.columns, this.selected));
+    const save = (suffix, convert) => download(`${this.name}.${suffix}`,
+      convert(this.shown(this.columns), this.selected.map((row) => this.shown(row))));
     this.status = element("output");
     this.previous = button("previous", "Previous", () => this.show(this.first - PAGE_ROWS));
     this.next = button("next", "Next", () => this.show(this.first + PAGE_ROWS));
@@ -93,8 +119,11 @@ class ReportTable {
   show(first) {
     this.first = first;
     const page = this.selected.slice(first, first + PAGE_ROWS);
-    this.body.replaceChildren(...page.map((row) => element("tr", {}, ...row.map(({ text }, index) =>
-      element("td", { className: this.columns[index].kind }, element("span", {}, text))))));
+    this.body.replaceChildren(...page.map((row) =>
+      element("tr", {}, ...this.shown(row.map((entry, index) => cell(entry, this.columns[index]))))));
+    // Where the table is too wide, each Monte Carlo error goes under its value.
+    this.scroll.classList.remove("stacked");
+    this.scroll.classList.toggle("stacked", this.scroll.scrollWidth > this.scroll.clientWidth);
     const [from, to, selected, all] = [first + 1, first + page.length, this.selected.length, this.rows.length]
       .map((count) => count.toLocaleString("en"));
     this.status.value = (page.length ? `Rows ${from}\u2013${to} of ${selected}` : "No rows match")
