@@ -1,4 +1,4 @@
-"""The performance measures of Morris, White and Crowther (2019), Statistics in Medicine 38."""
+"""The performance measures of Morris, White and Crowther (2019)."""
 
 from collections.abc import Iterator
 
