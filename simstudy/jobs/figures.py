@@ -23,7 +23,7 @@ def _inputs(design: Design, notice: str | None = None) -> str:
 
 def are_due(design: Design) -> bool:
     """Whether a figure or the report is missing, altered, or made from other things."""
-    return not files.Stamp(design.figures, "figures").holds(_inputs(design))
+    return not files.Stamp(design.figures, "drawn").holds(_inputs(design))
 
 
 def draw(design: Design, notice: str | None = None) -> list[Path]:
@@ -31,5 +31,5 @@ def draw(design: Design, notice: str | None = None) -> list[Path]:
     inputs = _inputs(design, notice)
     own = {role.name: role.function for role in design.study.all("figure")}
     paths = report.publish(design.results, design.figures, own, notice=notice)
-    files.Stamp(design.figures, "figures").write(inputs, paths)
+    files.Stamp(design.figures, "drawn").write(inputs, paths)
     return paths
