@@ -85,14 +85,15 @@ def paired_differences(
         require(["truth"], runs.columns, "column")
     table = Table(runs, by + between, ["estimate" if squared_error else metric])
     read = partial(_squared_error, table) if squared_error else partial(table.read, name=metric)
+    total, real = table.totals()
     frames = []
     for versus, shown in _comparisons(table.cells, by, between, reference):
         found = Pairing(table, versus, shown).difference(read)
         others = table.cells[between].take(versus).add_prefix("versus_").reset_index(drop=True)
         frame = table.cells.join(others).assign(
-            value=found.value, mcse=found.mcse, n_ok=found.runs, n_failed=table.size - found.runs
+            value=found.value, mcse=found.mcse, n_ok=found.runs, n_failed=total - found.runs
         )
-        frames.append(frame[shown])
+        frames.append(frame[shown & real])
     return pd.concat(frames).sort_index(kind="stable").reset_index(drop=True)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from simstudy.analysis.cells import find_cells, require
 from simstudy.analysis.performance import MEASURES, PROPORTIONS
 from simstudy.analysis.summary import RESULT_COLUMNS
+from simstudy.analysis.table import numbers
 
 DERIVED = ("difference", "variance_data", "variance_starts", "share_starts")
 
@@ -24,6 +25,7 @@ def precise(summary: pd.DataFrame, targets: Mapping[str, float]) -> pd.DataFrame
     for name, target in targets.items():
         if not target > 0:
             raise ValueError(f"The target for {name} must be above 0, not {target}.")
+    summary = summary.assign(value=numbers(summary["value"]), mcse=numbers(summary["mcse"]))
     sets = _data_sets(summary)
     wanted = summary["measure"].isin(list(targets)).to_numpy()
     judged = wanted & (np.isfinite(summary["value"].to_numpy()) | (sets == 1))

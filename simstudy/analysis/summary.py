@@ -55,7 +55,7 @@ def summarize(
         measures |= _of_outputs(table, pairing, level, null, taken=measures)
     else:
         by_estimand = Table(estimates, names([*by, "estimand"]), _outputs_in(estimates))
-        total, shown = _totals(by_estimand, by)
+        total, shown = by_estimand.totals()
         pairing = _pairing(by_estimand, by, compare, reference)
         found = _of_outputs(by_estimand, pairing, level, null, taken=measures)
         parts.append(_long(by_estimand.cells, found, total, shown))
@@ -124,18 +124,6 @@ def _counts(table: Table, bare: bool) -> dict[str, Measure]:
     ok = table.average(lambda block: [("ok", np.where(table.ok.take(block.rows), 0.0, np.nan))])
     sets = ok["ok"].n.astype(float)
     return {"data_sets": Measure(sets, np.zeros_like(sets), table.n_ok, table.has_starts | bare)}
-
-
-def _totals(table: Table, by: list[str]) -> tuple[np.ndarray, np.ndarray]:
-    """How many runs each estimand had, and which cells to show.
-
-    A failed run has one row, without an estimand, and counts against every estimand of its cell.
-    """
-    method = find_cells(table.cells, by)[1]
-    unnamed = table.cells["estimand"].isna().to_numpy()
-    failed = np.bincount(method, np.where(unnamed, table.size - table.n_ok, 0)).astype(np.int64)
-    only_failures = unnamed & (table.n_ok == 0) & (np.bincount(method)[method] > 1)
-    return table.size + np.where(unnamed, 0, failed[method]), ~only_failures
 
 
 def _long(

@@ -108,6 +108,19 @@ class Table:
             counts[block.cells.labels] += block.cells.sum(chosen.take(block.rows))
         return counts
 
+    def totals(self) -> tuple[np.ndarray, np.ndarray]:
+        """How many runs each cell had, and which cells to show.
+
+        Among estimates, a failed run has one row, with no estimand, and counts against them all.
+        """
+        if "estimand" not in self.cells:
+            return self.size, np.ones(len(self.cells), bool)
+        method = find_cells(self.cells, [name for name in self.cells if name != "estimand"])[1]
+        unnamed = self.cells["estimand"].isna().to_numpy()
+        failed = np.bincount(method, np.where(unnamed, self.size - self.n_ok, 0)).astype(np.int64)
+        only_failures = unnamed & (self.n_ok == 0) & (np.bincount(method)[method] > 1)
+        return self.size + np.where(unnamed, 0, failed[method]), ~only_failures
+
     def read(self, block: Block, name: str) -> np.ndarray:
         """A column's numbers for the block: NaN for a failed run, or without such a column."""
         if name not in self.frame:

@@ -65,3 +65,11 @@ def test_an_unknown_reference_names_the_nearest():
 def test_all_pairs_of_too_many_levels_are_refused():
     with pytest.raises(ValueError, match="Name a reference"):
         paired_differences(pd.DataFrame({"method": range(300), "loss": 0.0}), "loss")
+
+
+def test_a_failed_run_counts_against_every_estimand():
+    ok = pd.DataFrame({"method": list("aabb"), "replicate": [0, 1] * 2, "loss": [1, 2, 2, 3]})
+    failed = pd.DataFrame({"method": ["a", "b"], "replicate": 2})
+    runs = pd.concat([ok.assign(estimand="x"), ok.assign(estimand="y"), failed])
+    found = paired_differences(runs, "loss", by="estimand")[["estimand", "n_ok", "n_failed"]]
+    assert found.to_numpy().tolist() == [["x", 2, 1], ["y", 2, 1]]

@@ -57,3 +57,11 @@ def test_the_reference_is_no_proportion():
 def test_a_target_that_cannot_be_met_is_refused(targets, message):
     with pytest.raises(ValueError, match=message):
         precise(always_covers(10), targets)
+
+
+@pytest.mark.parametrize("replicates", [1, 10])
+def test_a_summary_with_nullable_columns_is_judged_alike(replicates):
+    summary, targets = always_covers(replicates, starts=2), {"empirical_se": 1, "hit": 0.01}
+    plain, nullable = (precise(s, targets) for s in (summary, summary.convert_dtypes()))
+    assert nullable["mcse"].tolist() == plain["mcse"].tolist()
+    assert nullable["precise"].tolist() == plain["precise"].tolist()

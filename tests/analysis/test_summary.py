@@ -168,3 +168,10 @@ def test_bad_input_names_its_cause(by, options, message):
 def test_scipy_is_not_imported_until_t_quantiles_are_needed():
     check = "import sys, simstudy.analysis; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_narrow_and_nullable_columns_give_the_same_numbers():
+    runs = study(starts=3)
+    narrow = runs.convert_dtypes().astype({"replicate": "int8", "start": "UInt8"})
+    first, second = (summarize(frame, BY, **OPTIONS) for frame in (runs, narrow))
+    np.testing.assert_array_equal(first[["value", "mcse"]], second[["value", "mcse"]])

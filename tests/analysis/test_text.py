@@ -77,3 +77,9 @@ def test_runs_lost_to_one_measure_are_shown_beside_it():
 def test_a_label_cannot_control_the_terminal():
     runs = pd.DataFrame({"method": ["\x1b[2J\n", "λ"], "loss": 1.0})
     assert r"\x1b[2J\n" in format_summary(summarize(runs, "method", metrics="loss"))
+
+
+def test_nullable_columns_print_alike():
+    runs = pd.DataFrame({"method": list("aabc"), "trim": [None, None, 1, 2], "m": [1, 2, 3, None]})
+    summary = summarize(runs, ["method", "trim"], metrics="m")
+    assert format_summary(summary.convert_dtypes()) == format_summary(summary)
