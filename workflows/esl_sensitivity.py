@@ -1,0 +1,101 @@
+"""Two choices that ESL's section 11.6 leaves unsaid: when to stop, and the response's scale."""
+
+import esl
+import numpy as np
+from drawing.tables import entries, table
+
+from simstudy import Options, Study, nets
+
+study = Study(
+    "esl_sensitivity",
+    seed=1,
+    replicates=100,
+    aim="How much does test error depend on the iteration cap, and on standardising the response?",
+)
+
+study.generator(esl.sigmoids)
+study.generator(esl.radial)
+study.metric(esl.relative_error)
+
+STANDARDIZE = {"standardised": True, "raw": "inputs"}
+USUAL = {"response": "standardised", "max_iter": 1000}  # As the study `esl` has them.
+
+
+@study.method(
+    hidden=[2, 10],
+    decay=[0, 0.0005, 0.1],
+    response=list(STANDARDIZE),
+    max_iter=[100, 1000, 10_000],
+    options=Options(batch=True),
+)
+def network(rng, X, y, hidden, decay, response, max_iter):
+    """The book's network from one random start. The inputs are always standardised."""
+    settings, fits = list(zip(response, max_iter, strict=True)), {}
+    for scale, cap in set(settings):  # The fits of one call share their settings.
+        runs = [run for run, setting in enumerate(settings) if setting == (scale, cap)]
+        arguments = ([each[run] for run in runs] for each in (X, y, hidden, decay, rng))
+        fitted = nets.fit_many(*arguments, standardize=STANDARDIZE[scale], max_iter=cap)
+        fits.update(zip(runs, fitted, strict=True))
+    return [{"fit": fits[run], "iterations": fits[run].iterations} for run in sorted(fits)]
+
+
+@study.metric
+def capped(fit):
+    """Whether the cap stopped the fit."""
+    return fit.ending == "max_iter"
+
+
+def geometric_means(runs, across):
+    """By `across`: the error's geometric mean, and its paired ratio to the usual level's.
+
+    Errors here span many powers of ten, and a few runs would decide a plain mean.
+    """
+    from simstudy.analysis import paired_differences, summarize
+
+    runs = runs.assign(log_error=np.log(runs["relative_error"]))
+    cell = ["generator", "hidden", "decay"]
+    means = summarize(runs, [*cell, across], metrics="log_error").query("measure == 'log_error'")
+    ratios = paired_differences(runs, "log_error", across, by=cell, reference=USUAL[across])
+    return [wide(antilog(part), cell, across) for part in (means, ratios)]
+
+
+def antilog(summary):
+    """The MCSE is by the delta method."""
+    value = np.exp(summary["value"])
+    return summary.assign(value=value, mcse=value * summary["mcse"])
+
+
+def wide(summary, cell, across):
+    return summary.assign(entry=entries(summary)).pivot(index=cell, columns=across, values="entry")
+
+
+def by_cell(columns, width):
+    import pandas as pd
+
+    frame = pd.DataFrame(columns).rename_axis(["Model", "Units", "Decay"]).reset_index()
+    return table(frame.astype(str), widths=[0.75, 0.5, 0.6, *[width] * len(columns)])
+
+
+@study.figure
+def iteration_cap(runs):
+    """Ten hidden units and a standardised response: test error over the training sets."""
+    runs = runs.query("hidden == 10 and response == 'standardised'")
+    titles = {"sigmoids": "Sum of sigmoids", "radial": "Radial"}
+    layout = {"hue": "decay", "col": "generator", "titles": titles, "sharey": False, "log": True}
+    return esl.boxes(runs, "max_iter", "Iteration cap", **layout)
+
+
+@study.figure
+def iteration_cap_table(runs):
+    """A standardised response: the geometric mean of the relative test error, by iteration cap."""
+    means, ratios = geometric_means(runs.query("response == 'standardised'"), "max_iter")
+    columns = {f"Cap {cap:,}": means[cap] for cap in means}
+    return by_cell(columns | {f"Ratio of {cap:,} to 1,000": ratios[cap] for cap in ratios}, 1.1)
+
+
+@study.figure
+def response_scale_table(runs):
+    """At most 1,000 iterations: the geometric mean of the relative test error, by response."""
+    means, ratios = geometric_means(runs.query("max_iter == 1000"), "response")
+    columns = {"Standardised": means["standardised"], "Raw": means["raw"], "Ratio": ratios["raw"]}
+    return by_cell(columns, 1.5)
