@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,8 @@ from matplotlib.patches import Patch
 
 from simstudy.report.labels import Ticks, add_legend, fit_axis_label
 from simstudy.report.levels import Columns, Levels, at_most, levels_of, numbers, unknown
-from simstudy.report.panels import Panels, Titles, panel_keys
-from simstudy.report.scales import Scale, choose_scale, mark_off_scale
+from simstudy.report.panels import Panels, Titles, in_order_of, panel_keys
+from simstudy.report.scales import BAND_COLOR, Scale, choose_scale
 from simstudy.report.style import INK, PALETTE, colors, style, tint
 
 MAX_BOXES = 120  # in one panel
@@ -52,19 +52,20 @@ def boxplot(
 
     `lines` maps labels to heights, or to heights by panel:
     `{"Bayes error": 1, "Constant fit": {"radial": 5}}`. `titles` maps levels of `col` to titles,
-    or is a template such as `"Weight decay {}"`. Values far from every box are marked at the
-    panel's edge. `log=None` takes a log scale if positive medians differ over twentyfold.
+    or is a template such as `"Weight decay {}"`. What lies far from most boxes is drawn in a
+    shaded band with a compressed scale. With `log=None`, the whole scale is logarithmic if the
+    values are positive and the middle medians differ over twentyfold.
     """
     values = numbers(runs, y)
     if np.isnan(values).all():
         raise ValueError(f"there is nothing to draw: no row has a value of {y!r}")
-    xs, hues, cols = (levels_of(runs, columns) for columns in (x, hue, col))
+    xs, hues = levels_of(runs, x), levels_of(runs, hue)
+    cols = in_order_of(titles, levels_of(runs, col))
     at_most(MAX_BOXES, xs.size * hues.size, "boxes in a panel")
     table = pd.DataFrame({"x": xs.codes, "hue": hues.codes, "y": values})
     parts = [table[cols.codes == panel].dropna() for panel in range(cols.size)]
-    boxes = [_by_position(part, hues.size) for part in parts]
     heights = _heights_by_panel(lines or {}, cols)
-    scales = _scales(boxes, heights, sharey, log)
+    scales = _scales(parts, heights, sharey, log)
 
     slot = 0.17 if hues.size == 1 else 0.16 * hues.size
     panels = Panels(cols, max(1.5, slot * xs.size), beside=0.2 if sharey else 0.55,
@@ -74,8 +75,8 @@ def boxplot(
     figure, grid = panels.draw(height + ticks.height + 0.35, sharey=sharey)
     looks = dict(zip(lines or {}, cycle(LINE_STYLES)))
     for panel, axes in enumerate(grid):
-        scales[panel].apply(axes)
         _draw_boxes(axes, parts[panel], xs.size, hues.size)
+        _mark_infinite(axes, parts[panel], hues.size)
         for label, level in heights[panel].items():
             axes.axhline(level, linewidth=0.9, zorder=0.8, **looks[label])
         ticks.draw(axes)
@@ -83,16 +84,13 @@ def boxplot(
         axes.set_xlabel(fit_axis_label(across, panels.width) * panels.ends_column(panel))
         up = y if ylabel is None else ylabel
         axes.set_ylabel(fit_axis_label(up, height - 0.2) * panels.starts_row(panel))
-
-    pitch = panels.width / xs.size * (SPREAD / hues.size if hues.size > 1 else 1)
-    marked = _mark_edges(figure, grid, boxes, scales, pitch, panels.rows)
-    add_legend(figure, _legend(hues, looks, marked))
+    # Last, as seaborn would work out the boxes on the compressed scale.
+    for axes, scale in zip(grid, scales, strict=True):
+        scale.apply(axes)
+        _drop_false_outliers(axes, scale)
+    banded = any(scale.banded for scale in scales)
+    add_legend(figure, _legend(hues, looks, banded, infinite=bool(np.isinf(values).any())))
     return figure
-
-
-def _by_position(part: pd.DataFrame, hues: int) -> dict[float, np.ndarray]:
-    position = part["x"] + SPREAD * ((part["hue"] + 0.5) / hues - 0.5)
-    return {place: box.to_numpy() for place, box in part["y"].groupby(position)}
 
 
 def _heights_by_panel(lines: Lines, cols: Levels) -> list[dict[str, float]]:
@@ -108,19 +106,13 @@ def _heights_by_panel(lines: Lines, cols: Levels) -> list[dict[str, float]]:
 
 
 def _scales(
-    boxes: list[dict[float, np.ndarray]],
-    heights: list[dict[str, float]],
-    shared: bool,
-    log: bool | None,
+    parts: list[pd.DataFrame], heights: list[dict[str, float]], shared: bool, log: bool | None
 ) -> list[Scale]:
+    boxes = [[box.to_numpy() for _, box in part.groupby(["x", "hue"])["y"]] for part in parts]
+    lines = [list(panel.values()) for panel in heights]
     if shared:
-        every_box = [box for panel in boxes for box in panel.values()]
-        every_line = [level for panel in heights for level in panel.values()]
-        return [choose_scale(every_box, every_line, log)] * len(boxes)
-    return [
-        choose_scale(list(panel.values()), list(levels.values()), log)
-        for panel, levels in zip(boxes, heights, strict=True)
-    ]
+        return [choose_scale([*chain(*boxes)], [*chain(*lines)], log)] * len(parts)
+    return [choose_scale(*panel, log) for panel in zip(boxes, lines, strict=True)]
 
 
 def _draw_boxes(axes: Axes, part: pd.DataFrame, xs: int, hues: int) -> None:
@@ -156,37 +148,35 @@ def _draw_boxes(axes: Axes, part: pd.DataFrame, xs: int, hues: int) -> None:
             )
 
 
-def _mark_edges(
-    figure: Figure,
-    grid: list[Axes],
-    boxes: list[dict[float, np.ndarray]],
-    scales: list[Scale],
-    pitch: float,
-    rows: int,
-) -> bool:
-    """Mark what lies off each scale, and make room for the marks. Return whether there are any."""
-    above, below = (
-        max(
-            mark_off_scale(axes, panel, scale, pitch, side)
-            for axes, panel, scale in zip(grid, boxes, scales, strict=True)
-        )
-        for side in (1, -1)
-    )
-    for axes in grid:
-        axes.set_title(axes.get_title(), y=1, pad=6 + above)
-        if below:
-            axes.tick_params(axis="x", length=0, pad=4 + below)
-    figure.set_figheight(figure.get_figheight() + rows * (above + below) / 72)
-    return above + below > 0
+def _mark_infinite(axes: Axes, part: pd.DataFrame, hues: int) -> None:
+    for value, edge, marker in ((np.inf, 1, "^"), (-np.inf, 0, "v")):
+        found = part[part["y"] == value].drop_duplicates()
+        if len(found):
+            places = found["x"] + SPREAD * ((found["hue"] + 0.5) / hues - 0.5)
+            marks = Line2D(places, [edge] * len(places), marker=marker, linestyle="none", color=INK)
+            marks.set(transform=axes.get_xaxis_transform(), clip_on=False)
+            axes.add_artist(marks)
 
 
-def _legend(hues: Levels, looks: Mapping[str, Any], marked: bool) -> list[tuple[Artist, str]]:
+def _drop_false_outliers(axes: Axes, scale: Scale) -> None:
+    """Rounding errors are "outliers" to a box of no height; they lie within its median's line."""
+    for boxes in axes.containers:
+        for median, fliers in zip(boxes.medians, boxes.fliers, strict=True):  # type: ignore[attr-defined]
+            x, y = map(np.asarray, fliers.get_data())
+            apart = abs(scale.place(y) - scale.place(median.get_ydata()[0])) > 0.004
+            fliers.set_data(x[apart], y[apart])
+
+
+def _legend(
+    hues: Levels, looks: Mapping[str, Any], banded: bool, infinite: bool
+) -> list[tuple[Artist, str]]:
     entries: list[tuple[Artist, str]] = []
     if hues.columns:
         fills = [Patch(facecolor=tint(color), edgecolor=color) for color in colors(hues.size)]
         entries += zip(fills, hues.phrases(), strict=True)
     entries += [(Line2D([], [], linewidth=0.9, **look), label) for label, look in looks.items()]
-    if marked:
-        triangle = Line2D([], [], marker="^", color=INK, linestyle="none", markersize=3.5)
-        entries.append((triangle, "Off the scale: furthest value (count)"))
+    if banded:
+        entries.append((Patch(color=BAND_COLOR), "Compressed scale"))
+    if infinite:
+        entries.append((Line2D([], [], marker="^", color=INK, linestyle="none"), "Infinite"))
     return entries

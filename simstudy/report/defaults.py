@@ -107,7 +107,9 @@ def _of_measure(cells: pd.DataFrame, measure: str, target: float | None, stored:
         return Choice(f"heatmap_{_slug(measure)}", caption, plot)
     options = (design.methods, levels_of(cells, "method"), levels_of(cells, None))
     hue = next(option for option in options if option.size <= MAX_LINES)
-    plot = partial(nested_loop, cells, measure, hue=hue.columns, target=target)
+    factors = design.scenarios.columns + design.methods.columns
+    loops = [name for name in factors if name not in hue.columns]
+    plot = partial(nested_loop, cells, measure, factors=loops, hue=hue.columns, target=target)
     caption = f"{measure} in each scenario. The stairs show the factors' levels, rising in order."
     return Choice(f"nested_loop_{_slug(measure)}", caption, plot)
 

@@ -12,10 +12,10 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from simstudy.analysis import format_estimate
 from simstudy.report.cells import cells_of, finite, place
-from simstudy.report.labels import NumberTicks, RowNames, Ticks, fit_axis_label, text_width
+from simstudy.report.labels import NumberTicks, RowNames, Ticks, compact, fit_axis_label, text_width
 from simstudy.report.levels import Columns, at_most
-from simstudy.report.panels import Panels, Titles
-from simstudy.report.scales import LOG_RATIO, brief
+from simstudy.report.panels import Panels, Titles, in_order_of
+from simstudy.report.scales import LOG_RATIO
 from simstudy.report.style import DIVERGING, INK, SEQUENTIAL, TINY, style
 
 MAX_SIDE = 500
@@ -41,6 +41,7 @@ def heatmap(
     """
     cells = cells_of(summary, measure)
     xs, ys, cols = place(cells, x, y, col)
+    cols = in_order_of(titles, cols)
     at_most(MAX_SIDE, max(xs.size, ys.size), "levels on an axis")
     values = finite(cells, "value")
     tiles = np.full((cols.size, ys.size, xs.size), np.nan)
@@ -114,7 +115,7 @@ def _add_colorbar(
     bar.set_label(fit_axis_label(label, max(length, 1.4)))
     bar.outline.set_visible(False)
     if isinstance(colouring.norm, LogNorm):
-        bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
+        bar.ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: compact(value, 6)))
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
     else:
         bar.ax.yaxis.set_major_locator(MaxNLocator(int(length / 0.35) + 1, steps=[1, 2, 5, 10]))

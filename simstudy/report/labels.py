@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from simstudy.report.style import FONT, SMALL
 
 ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
+RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def text_width(text: str, size: float = SMALL) -> float:
@@ -111,9 +112,12 @@ class NumberTicks(ScalarFormatter):
 
 
 def compact(value: float, digits: int) -> str:
-    mantissa, _, exponent = f"{value:.{digits}g}".partition("e")
-    text = f"{mantissa}e{int(exponent)}" if exponent else mantissa
-    return text.replace("-", "\N{MINUS SIGN}").replace("inf", "\N{INFINITY}")
+    """A number for an axis: 0.25, 1000, or 2.5 times a raised power of ten."""
+    if value == 0 or 1e-4 <= abs(value) < 1e4:
+        return f"{value:.{digits}g}".replace("-", "\N{MINUS SIGN}")
+    mantissa, exponent = f"{abs(value):.{digits - 1}e}".split("e")
+    factor = "" if float(mantissa) == 1 else f"{float(mantissa):.{digits}g}\N{MULTIPLICATION SIGN}"
+    return "\N{MINUS SIGN}" * bool(value < 0) + f"{factor}10{str(int(exponent)).translate(RAISED)}"
 
 
 def space_x_ticks(axes: Axes, width: float) -> None:

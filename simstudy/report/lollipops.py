@@ -15,7 +15,7 @@ from simstudy.report.labels import (
     text_width,
 )
 from simstudy.report.levels import Columns, as_list, at_most, levels_of
-from simstudy.report.panels import Panels, Titles
+from simstudy.report.panels import Panels, Titles, in_order_of
 from simstudy.report.style import INK, MUTED, PALETTE, TARGET_LINE, TINY, style, tint
 
 MAX_ROWS = 60
@@ -39,6 +39,7 @@ def lollipop(
     """
     cells = cells_of(summary, measure)
     ys, cols = place(cells, varying(cells, as_list(col)) if y is None else y, col)
+    cols = in_order_of(titles, cols)
     at_most(MAX_ROWS, ys.size, "rows in a panel")
     values, reach = finite(cells, "value"), Z * finite(cells, "mcse")
 

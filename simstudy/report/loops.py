@@ -49,7 +49,7 @@ def nested_loop(
     below = STAIR * max(len(loops), 1)
     figure = new_figure(width, len(strips) * (height + below + 0.2))
     grid = figure.subplots(2 * len(strips), height_ratios=[height, below] * len(strips))
-    stairs = [_stair(levels_of(cells, name), scenarios, width - 1.4) for name in loops]
+    design = cells.iloc[np.unique(scenarios.codes, return_index=True)[1]]
     for strip, top, bottom in zip(strips, grid[::2], grid[1::2], strict=True):
         top.sharey(grid[0])
         for line, color in zip(lines, PALETTE, strict=False):
@@ -59,7 +59,7 @@ def nested_loop(
         top.set_ylabel(fit_axis_label(measure if ylabel is None else ylabel, height - 0.2))
         top.yaxis.set_major_formatter(NumberTicks())
         top.grid(axis="y")
-        _draw_stairs(bottom, stairs, strip)
+        _draw_stairs(bottom, [levels_of(design.iloc[strip], name) for name in loops], width - 1.4)
         for axes in (top, bottom):
             axes.set(xlim=(0, max(map(len, strips))), xticks=[])
     if hues.columns:
@@ -78,19 +78,14 @@ def _steps(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.arange(len(values) + 1).repeat(2)[1:-1], values.repeat(2)
 
 
-def _stair(factor: Levels, scenarios: Levels, room: float) -> tuple[str, np.ndarray]:
-    """A factor's label, and its level in each scenario as a height from 0 to 1."""
-    heights = np.empty(scenarios.size)
-    heights[scenarios.codes] = factor.codes / max(factor.size - 1, 1)
-    names = factor.names()
-    if len(names) > 12:
-        names = [*names[:3], ELLIPSIS, f"{names[-1]} ({len(names):,} levels)"]
-    return fit(f"{factor.title}: {', '.join(names)}", room, lines=1), heights
-
-
-def _draw_stairs(axes: Axes, stairs: list[tuple[str, np.ndarray]], strip: np.ndarray) -> None:
+def _draw_stairs(axes: Axes, factors: list[Levels], room: float) -> None:
     axes.set_axis_off()
-    axes.set_ylim(-max(len(stairs), 1), 0)
-    for row, (label, heights) in enumerate(stairs):
-        axes.plot(*_steps(0.4 * heights[strip] - row - 0.92), color=MUTED, linewidth=0.6)
+    axes.set_ylim(-max(len(factors), 1), 0)
+    for row, factor in enumerate(factors):
+        heights = 0.4 * factor.codes / max(factor.size - 1, 1)
+        axes.plot(*_steps(heights - row - 0.92), color=MUTED, linewidth=0.6)
+        names = factor.names()
+        if len(names) > 12:
+            names = [*names[:3], ELLIPSIS, f"{names[-1]} ({len(names):,} levels)"]
+        label = fit(f"{factor.title}: {', '.join(names)}", room, lines=1)
         axes.text(0, -row - 0.42, label, fontsize=SMALL)

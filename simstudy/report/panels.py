@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simstudy.report.labels import fit_apart, text_height
+from simstudy.report.labels import fit_apart, text_height, text_width
 from simstudy.report.levels import Levels, at_most, level_name
 from simstudy.report.style import PAGE_WIDTH, TITLE, new_figure
 
@@ -34,13 +35,15 @@ class Panels:
         titles: Titles = None,
     ) -> None:
         at_most(MAX_PANELS, levels.size, "panels")
+        names = _titles(levels, titles)
+        width = max(width, min(3, max(text_width(name, TITLE) for name in names) / 3))
         page = PAGE_WIDTH * (1 if levels.size <= 6 else 1.4)
         self.columns = _columns(levels, max(1, int((page - margin) / (width + beside))))
         self.rows = math.ceil(levels.size / self.columns)
         roomy = min((PAGE_WIDTH - margin) / self.columns - beside, max(4.2, 1.5 * width))
         self.width = max(width, roomy)
         self.page_width = self.columns * (self.width + beside) + margin
-        self.titles = fit_apart(_titles(levels, titles), self.width, 6, TITLE)
+        self.titles = fit_apart(names, self.width, 6, TITLE)
 
     def draw(self, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
         """The figure and its panels, each `height` tall with the labels under it."""
@@ -63,6 +66,15 @@ class Panels:
 def panel_keys(levels: Levels) -> list[Any]:
     """How a caller names each panel: by its level, or by a tuple of levels."""
     return [values[0] if len(values) == 1 else values for values in levels.values]
+
+
+def in_order_of(titles: Titles, levels: Levels) -> Levels:
+    """Panels come in the order of their titles, where those are given one by one."""
+    if not isinstance(titles, Mapping):
+        return levels
+    rank = {key: position for position, key in enumerate(titles)}
+    order = np.argsort([rank.get(key, len(rank)) for key in panel_keys(levels)], kind="stable")
+    return Levels(levels.columns, order.argsort()[levels.codes], [levels.values[i] for i in order])
 
 
 def _columns(levels: Levels, most: int) -> int:

@@ -1,8 +1,8 @@
 """From stored results to a folder of figures and the report."""
 
 import inspect
-import json
 from collections.abc import Callable, Mapping
+from itertools import product
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -12,8 +12,6 @@ from simstudy.report.files import write_atomically
 from simstudy.report.page import page
 from simstudy.report.stored import Stored
 from simstudy.report.style import FORMATS
-
-RECORD = ".figures.json"  # the figures that the last call wrote
 
 
 def publish(
@@ -40,10 +38,12 @@ def publish(
         for drawing in drawings
         for suffix, content in drawing.files.items()
     ]
-    _remove_stale(figures, [drawing.name for drawing in drawings if drawing.files])
+    failed = [drawing for drawing in drawings if drawing.problem]
+    for drawing, suffix in product(failed, FORMATS):
+        (figures / f"{drawing.name}.{suffix}").unlink(missing_ok=True)  # it shows older results
     written.append(write_atomically(figures / "report.html", report))
-    if problems := [drawing.problem for drawing in drawings if drawing.problem]:
-        raise ValueError("\n".join(problems))
+    if failed:
+        raise ValueError("\n".join(drawing.problem for drawing in failed))
     return written
 
 
@@ -58,13 +58,3 @@ def _defaults(stored: Stored) -> list[Drawing]:
     from simstudy.report.defaults import choose  # a study with its own figures may need no seaborn
 
     return [draw(*choice, stored) for choice in choose(stored)]
-
-
-def _remove_stale(figures: Path, current: list[str]) -> None:
-    """Remove the figures that we drew before and did not draw now: they show other results."""
-    record = figures / RECORD
-    earlier = json.loads(record.read_bytes()) if record.is_file() else []
-    for name in set(earlier) - set(current):
-        for suffix in FORMATS:
-            (figures / f"{Path(name).name}.{suffix}").unlink(missing_ok=True)
-    write_atomically(record, json.dumps(current).encode())

@@ -1,103 +1,139 @@
-"""A scale that suits the boxes, and marks for the values that lie off it."""
+"""A scale that suits the boxes, with compressed bands at its ends for what lies far from them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
-from simstudy.report.labels import NumberTicks, compact, text_height, text_width
-from simstudy.report.style import INK, TINY
+from simstudy.report.labels import NumberTicks, compact
 
-LOG_RATIO = 20  # positive values go on a log scale when their medians are this far apart
-MARK = 9  # points between the edge of a panel and the text of a mark
+LOG_RATIO = 20  # positive values go on a log scale when they are this far apart
+BAND = 0.4  # the height of a band, as a share of the plain part's
+BAND_COLOR = "#F0F0F0"
+PAD = 0.05
 
 
-class Scale(NamedTuple):
+@dataclass(frozen=True)
+class Scale:
+    """Plain from `low` to `high`, and compressed from there to `least` and `most`.
+
+    All four are logarithms if `log` is set.
+    """
+
+    least: float
     low: float
     high: float
+    most: float
     log: bool
 
+    @property
+    def banded(self) -> bool:
+        return self.least < self.low or self.most > self.high
+
+    @np.errstate(all="ignore")
+    def place(self, values: np.ndarray) -> np.ndarray:
+        """Heights in the panel: 0 at `low` and 1 at `high`."""
+        plain = self._plain(np.log(np.maximum(values, 1e-320)) if self.log else values)
+        below, above = self._rates()
+        inside = np.clip(plain, 0, 1)
+        return inside + _squeeze(plain - inside, np.where(plain < 0, below, above))
+
+    @np.errstate(all="ignore")
+    def value(self, heights: np.ndarray) -> np.ndarray:
+        """The inverse of `place`."""
+        below, above = self._rates()
+        inside = np.clip(heights, 0, 1)
+        plain = inside + _stretch(heights - inside, np.where(np.less(heights, 0), below, above))
+        values = self.low + plain * (self.high - self.low)
+        return np.exp(values) if self.log else values
+
     def apply(self, axes: Axes) -> None:
-        if self.log:
-            axes.set_yscale("log")
-            decades = np.log10(self.high) - np.log10(self.low)
-            between = (1, 2, 5) if decades < 3 else (1,)
-            axes.yaxis.set_major_locator(LogLocator(subs=between, numticks=9))
-            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
-            axes.yaxis.set_minor_formatter(NullFormatter())
-        else:
+        if not (self.banded or self.log):
+            axes.set_ylim(self.low, self.high)
             axes.yaxis.set_major_formatter(NumberTicks())
-        axes.set_ylim(self.low, self.high)
+            return
+        ends = np.array([0, 1]) + 1.1 * BAND * np.array(
+            [-int(self.least < self.low), int(self.most > self.high)]
+        )
+        bottom, low, high, top = self.value(np.array([ends[0], 0, 1, ends[1]]))
+        axes.set_yscale("function", functions=(self.place, self.value))
+        for band in [(bottom, low), (high, top)]:
+            if band[0] < band[1]:
+                axes.axhspan(*band, color=BAND_COLOR, linewidth=0, zorder=0)
+        ticks = self._ticks(bottom, low, high, top, gap=0.085 * np.ptp(ends))
+        axes.set_yticks(ticks, [compact(tick, 10) for tick in ticks])
+        axes.set_ylim(bottom, top)
+
+    def _plain(self, values: np.ndarray) -> np.ndarray:
+        return (np.asarray(values) - self.low) / (self.high - self.low)
+
+    def _rates(self) -> tuple[float, float]:
+        """For each band, the rate of compression at which the furthest value just fits."""
+        beyond = abs(self._plain(np.array([self.least, self.most])) - [0, 1])
+        below, above = BAND / np.log1p(np.where(beyond > 0, beyond, BAND))
+        return below, above
+
+    def _ticks(self, bottom: float, low: float, high: float, top: float, gap: float) -> list[float]:
+        """Round numbers, the roundest first, wherever there is still room for one."""
+        plain = [] if self.log else MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
+        rounds = np.outer([1, -1, 5, -5, 2, -2], 10.0 ** np.arange(-307, 308)).ravel()
+        rounds = rounds[(rounds >= bottom) & (rounds <= top)]
+        if not self.log:
+            rounds = rounds[(rounds < low) | (rounds > high)]
+        noise = 1e-9 * (high - low)
+        ticks = [0.0 if abs(tick) < noise else tick for tick in plain if low <= tick <= high]
+        for tick in rounds:
+            if np.all(abs(self.place(np.array(ticks)) - self.place(tick)) > gap):
+                ticks.append(tick)
+        return sorted(ticks)
 
 
 def choose_scale(boxes: Sequence[np.ndarray], lines: Sequence[float], log: bool | None) -> Scale:
-    """Every median and line, and as much else as leaves the usual box its height."""
+    """A scale that holds every finite value and line, and leaves the usual box its height."""
     boxes = [finite for box in boxes if (finite := box[np.isfinite(box)]).size] or [np.ones(1)]
-    anchors = np.array([*map(np.median, boxes), *lines])
-    positive = min(anchors.min(), *map(np.min, boxes)) > 0
+    positive = min([*map(np.min, boxes), *lines]) > 0
     if log and not positive:
         raise ValueError("a log scale needs positive values; use log=False")
     if log is None:
-        log = bool(positive and anchors.max() > LOG_RATIO * anchors.min())
+        lower, upper = _bulk([np.median(box) for box in boxes])
+        log = bool(positive and upper > LOG_RATIO * lower)
     if log:
-        low, high = _limits([np.log(box) for box in boxes], np.log(anchors))
-        return Scale(np.exp(low), np.exp(high), True)
-    return Scale(*_limits(boxes, anchors), False)
+        boxes, lines = [np.log(box) for box in boxes], list(np.log(lines))
+
+    values = np.concatenate([*boxes, lines])
+    least, most = values.min(), values.max()
+    low, high = _plain_part(boxes, lines, values)
+    # A band has to save more room than it takes.
+    span = high - low
+    low, high = least if low - least < span else low, most if most - high < span else high
+    pad = PAD * ((high - low) or abs(high) or 1)
+    return Scale(min(least, low - pad), low - pad, high + pad, max(most, high + pad), log)
 
 
-def _limits(boxes: Sequence[np.ndarray], anchors: np.ndarray) -> tuple[float, float]:
-    quartiles = np.array([np.quantile(box, [0.25, 0.75]) for box in boxes])
-    usual = np.quantile(np.diff(quartiles), 0.75, method="higher")
-    reach = max(np.ptp(anchors), 4 * usual) or np.inf
-    shown = [anchors]
-    # A box's own edges may stretch the scale further than single values may.
-    for values, distance in ((np.concatenate(boxes), reach), (quartiles.ravel(), 2 * reach)):
-        near = (values >= anchors.min() - distance) & (values <= anchors.max() + distance)
-        shown.append(values[near])
-    low, high = np.concatenate(shown).min(), np.concatenate(shown).max()
-    pad = 0.05 * ((high - low) or abs(high) or 1)
-    return low - pad, high + pad
+def _plain_part(
+    boxes: Sequence[np.ndarray], lines: Sequence[float], values: np.ndarray
+) -> tuple[float, float]:
+    """The range of the lines, of the middle medians, and of the values near those."""
+    first, medians, third = np.array([np.quantile(box, [0.25, 0.5, 0.75]) for box in boxes]).T
+    anchors = np.array([*_bulk(medians), *lines])
+    reach = max(2 * np.ptp(anchors), 4 * _bulk(third - first)[1])
+    near = values[(values >= anchors.min() - reach) & (values <= anchors.max() + reach)]
+    shown = np.concatenate([near, anchors])
+    # Where most boxes are one point, there is nothing that a far value could flatten.
+    flat = np.ptp(shown) <= 1e-9 * abs(shown).max()
+    return (values.min(), values.max()) if flat else (shown.min(), shown.max())
 
 
-def mark_off_scale(
-    axes: Axes, boxes: dict[float, np.ndarray], scale: Scale, slot: float, side: int
-) -> float:
-    """Mark values above (`side` 1) or below (-1) the scale; return the points that this takes.
-
-    `boxes` maps positions, which are `slot` inches apart, to values.
-    """
-    edge, limit = (1, scale.high) if side > 0 else (0, scale.low)
-    marks = {}
-    for position, values in boxes.items():
-        if (beyond := values[side * values > side * limit]).size:
-            count = f"\n({beyond.size})" if beyond.size > 1 else ""
-            marks[position] = brief(side * np.max(side * beyond)) + count
-    if not marks:
-        return 0
-    turned = max(text_width(text, TINY) for text in marks.values()) > slot - 0.02
-    texts = [text.replace("\n", " ") if turned else text for text in marks.values()]
-    for position, text in zip(marks, texts, strict=True):
-        place = {"xy": (position, edge), "xycoords": axes.get_xaxis_transform()}
-        for content, offset, rotation in (("▲" if side > 0 else "▼", 1, 0), (text, MARK, turned)):
-            axes.annotate(
-                content,
-                xytext=(0, side * offset),
-                textcoords="offset points",
-                ha="center",
-                va="bottom" if side > 0 else "top",
-                rotation=90 * rotation,
-                fontsize=TINY,
-                color=INK,
-                **place,  # type: ignore[arg-type]
-            )
-    measure = text_width if turned else text_height
-    return MARK + 72 * max(measure(text, TINY) for text in texts)
+def _bulk(values: Sequence[float] | np.ndarray) -> tuple[float, float]:
+    """The range of the middle half; of fewer than five values, the whole range."""
+    return np.quantile(values, 0.25, method="lower"), np.quantile(values, 0.75, method="higher")
 
 
-def brief(value: float) -> str:
-    """A number in about four characters."""
-    if 100 <= abs(value) < 9999:
-        return compact(round(value), 4)
-    return compact(value, 3 if 1 <= abs(value) < 100 else 2)
+def _squeeze(excess: np.ndarray, rate: np.ndarray) -> np.ndarray:
+    return np.sign(excess) * rate * np.log1p(abs(excess))
+
+
+def _stretch(excess: np.ndarray, rate: np.ndarray) -> np.ndarray:
+    return np.sign(excess) * np.expm1(np.minimum(abs(excess) / rate, 700))

@@ -46,7 +46,7 @@ _SETTINGS: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.formatter.limits": (-4, 5),
     "axes.formatter.useoffset": False,
-    "grid.color": "#E8E8E8",
+    "grid.color": "#E2E2E2",
     "grid.linewidth": 0.5,
     "lines.linewidth": 1.2,
     "lines.markersize": 4,

@@ -10,7 +10,7 @@ from simstudy.analysis.outputs import METHOD_OUTPUTS, Outputs, covers
 from simstudy.analysis.table import Table
 from simstudy.report.labels import add_legend, fit_axis_label, space_x_ticks
 from simstudy.report.levels import Columns, levels_of, numbers
-from simstudy.report.panels import Panels, Titles
+from simstudy.report.panels import Panels, Titles, in_order_of
 from simstudy.report.style import INK, PALETTE, TARGET_LINE, style, tint
 
 MAX_DRAWN = 400  # intervals in a panel: about one for each row of pixels
@@ -39,7 +39,8 @@ def zip_plot(
             "there is nothing to draw: a zip plot needs truth, with lower and upper or with "
             "estimate and se"
         )
-    lower, upper, cols = lower[known], upper[known], levels_of(estimates[known], col)
+    lower, upper = lower[known], upper[known]
+    cols = in_order_of(titles, levels_of(estimates[known], col))
 
     panels = Panels(cols, 1.3, beside=0.25, margin=0.55, titles=titles)
     figure, grid = panels.draw(HEIGHT + 0.45, sharey=True)
