@@ -12,7 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from simstudy.models.folds import validation_rows
 from simstudy.models.held_out import MANY_ROWS, compare_decays
 from simstudy.models.settings import read_monotone, read_seed
-from simstudy.models.table import learn_inputs, read_case_weights, read_inputs
+from simstudy.models.table import (
+    encode_inputs,
+    learn_inputs,
+    read_case_weights,
+    read_inputs,
+    refuse_bad_cells,
+)
 from simstudy.models.task import Order, Task
 from simstudy.nets import Activation, Fit, Loss, Settings
 from simstudy.nets.checks import check_choice, check_count, check_numbers
@@ -224,8 +230,12 @@ class Net(BaseEstimator, ABC):
         return self._log_likelihoods(X, y), parameters
 
     def _outputs(self, X: Any) -> np.ndarray:
-        X = read_inputs(self, X)
-        return self.committee_.predict(X)
+        X = encode_inputs(self, X)
+        try:
+            return self.committee_.predict(X)
+        except ValueError:
+            refuse_bad_cells(X)  # only now, to spare a large table a second scan
+            raise
 
     def _count_starts(self, rows: int, given: int) -> int:
         if self.starts is not None:

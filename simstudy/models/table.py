@@ -58,6 +58,7 @@ def learn_inputs(model: BaseEstimator, X: Any) -> np.ndarray:
         validate_data(model, X.iloc[:0].rename(columns=str), skip_check_array=True)
         return model.table_.encode(X)
     X = _read_array(model, X, reset=True)
+    refuse_bad_cells(X)
     model.table_ = None
     model.input_names_ = [f"x{j}" for j in range(X.shape[1])]
     return X
@@ -65,6 +66,19 @@ def learn_inputs(model: BaseEstimator, X: Any) -> np.ndarray:
 
 def read_inputs(model: BaseEstimator, X: Any) -> np.ndarray:
     """Encode new inputs as the training inputs were."""
+    X = encode_inputs(model, X)
+    refuse_bad_cells(X)
+    return X
+
+
+def refuse_bad_cells(X: np.ndarray) -> None:
+    if not np.isfinite([X.min(initial=0), X.max(initial=0)]).all():
+        for _, column in pd.DataFrame(X).items():
+            as_numbers(column)
+
+
+def encode_inputs(model: BaseEstimator, X: Any) -> np.ndarray:
+    """As `read_inputs`, but an array's missing and infinite cells are left to the caller."""
     check_is_fitted(model)
     table = model.table_
     if table is None:
@@ -92,7 +106,7 @@ def read_response(y: Any, rows: int) -> np.ndarray:
         y = np.asarray(_required(y))
     _match_rows(y, rows, "y")
     if isinstance(y, np.ndarray) and y.dtype.kind in "biuf" and np.isfinite(y).all():
-        return check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
+        return y.astype(float, copy=False)
     if y.ndim == 1:
         return as_numbers(_named(y, "y"))
     return np.column_stack([as_numbers(column) for _, column in pd.DataFrame(y).items()])
@@ -138,13 +152,10 @@ def read_case_weights(sample_weight: Any, rows: int) -> np.ndarray:
 def _read_array(model: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
     if isinstance(X, pd.DataFrame) or _holds_text(X):
         X = np.column_stack([as_numbers(column) for _, column in pd.DataFrame(X).items()])
-    X = validate_data(model, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
-    with np.errstate(over="ignore", invalid="ignore"):
-        total = X.sum()
-    if not np.isfinite(total):
-        for _, column in pd.DataFrame(X).items():
-            as_numbers(column)
-    return X
+    ready = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+    return validate_data(
+        model, X, reset=reset, skip_check_array=ready, dtype=np.float64, ensure_all_finite=False
+    )
 
 
 def _holds_text(X: Any) -> bool:
@@ -175,7 +186,7 @@ def _required(y: Any) -> Any:
 
 
 def _match_rows(values: Any, rows: int, name: str) -> None:
-    if values.shape[:1] != (rows,):
+    if values.shape[:1] != (rows,) or values.ndim > 2 or not values.size:
         raise ValueError(f"X has {rows} rows, but {name} has shape {values.shape}.")
 
 

@@ -30,11 +30,11 @@ def cross_validate(
     it would try. `loss` is the mean log loss or squared error, `se` its standard error over the
     rows, `error` the share misclassified, and `converged` the share of the fits that did.
     """
+    task = _prepare(model, X, y, sample_weight)
     sizes = _levels("hidden", [model.hidden] if hidden is None else hidden)
     if decay is None:
         decay = DECAYS if model.decay is None else [model.decay]
     settings = list(product(sizes, _levels("decay", decay)))
-    task = _prepare(model, X, y, sample_weight)
     splits = split_rows(cv, task.weights, task.classes, task.seed)
     table = compare_settings(task, settings, splits, "Cross-validating")
     return table.sort_values("loss", kind="stable", ignore_index=True)
