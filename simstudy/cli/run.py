@@ -102,6 +102,8 @@ def _more(design: "Design", targets: dict[str, float], args: argparse.Namespace)
 
     judged = precise(_summary(design), targets)
     count, short = design.replicates, judged[~judged["precise"]]
+    if judged.empty:
+        raise StudyError("--until has nothing to go by: every run failed.")
     if short.empty:
         print(f"The target is met with {count:,} replicates.", file=sys.stderr)
         return None

@@ -228,11 +228,7 @@ class _Reach:
         file = getattr(module, "__file__", None)
         if not file or not is_local(file):
             return module.__name__
-        # What is in memory may be older than the file, as in a notebook.
         public = {name: item for name, item in vars(module).items() if not name.startswith("__")}
-        for item in public.values():
-            if isinstance(item, FunctionType) and item.__code__.co_filename == file:
-                self._nodes(item)
         data = (*_SCALARS, np.ndarray, list, tuple)
         return self.value({k: v for k, v in public.items() if isinstance(v, data)}, defined=True)
 
@@ -252,8 +248,19 @@ class _Reach:
                 self.facts.add(digest(spec.name, ast.unparse(tree)))
                 for imported in syntax.imports(tree):
                     self._import(imported, spec.parent)
+                self._compare_with_memory(spec)
             elif spec.has_location and spec.origin:
                 self.facts.add(hashlib.sha256(Path(spec.origin).read_bytes()).hexdigest())
+
+    def _compare_with_memory(self, spec: importlib.machinery.ModuleSpec) -> None:
+        """A module that was imported long ago, as in a notebook, may be older than its file."""
+        held = list(getattr(sys.modules.get(spec.name), "__dict__", {}).values())
+        held += [
+            member for item in held if isinstance(item, type) for member in vars(item).values()
+        ]
+        for item in held:
+            if isinstance(item, FunctionType) and item.__code__.co_filename == spec.origin:
+                self._nodes(item)
 
 
 def _syntax(file: str, namespace: Namespace) -> syntax.Syntax:

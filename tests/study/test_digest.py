@@ -1,0 +1,215 @@
+"""Never stale, never twice: what each kind of edit leaves to compute."""
+
+import importlib.metadata
+import linecache
+import sys
+
+import pytest
+
+from simstudy import Study
+from simstudy.study.code import packages
+
+BODY = """
+import functools
+import helper
+from scipy import stats
+
+SCALE = 2
+TABLE = {"shift": 0}
+TABLE["shift"] = 1
+NORMAL = stats.norm(0, 1)
+
+class Rule:
+    def apply(self, x):
+        return x.mean() * SCALE
+
+@functools.cache
+def offset():
+    return TABLE["shift"] + NORMAL.cdf(0)
+
+def centre(x, rule=Rule()):
+    return rule.apply(x) + offset()
+
+@study.method(k=[1, 2])
+def first(x, k):
+    "The first method."
+    second = centre(x)  # only a local name
+    return {"estimate": second * k, "extra": 1.0}
+
+@study.method
+def second(x):
+    import lazy
+    return {"estimate": helper.middle(x) + lazy.ZERO}
+
+@study.metric
+def doubled(extra):
+    return 2 * extra
+
+@study.figure
+def picture(runs):
+    return runs.plot()
+"""
+FIRST, SECOND = {"first": 24}, {"second": 12}
+
+
+@pytest.fixture
+def stored(project):
+    (project.folder / "helper.py").write_text("from deeper import median as middle  # note\n")
+    (project.folder / "deeper.py").write_text("def median(x):\n    return sorted(x)[2]\n")
+    (project.folder / "lazy.py").write_text("ZERO = 0\n")
+    project.before = project.write(BODY, "replicates=6, aim='Why?'").run()
+    return project
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "file", "to_do"),
+    [
+        ("only a local name", "a new comment\n", "toy.py", {}),
+        ("The first method.", "Reworded.", "toy.py", {}),
+        ("Why?", "How?", "toy.py", {}),
+        ("runs.plot()", "runs.hist()", "toy.py", {}),
+        ("k=[1, 2]", "k=np.array([2, 1])", "toy.py", {}),
+        ("import functools", "import os, functools", "toy.py", {}),
+        ("@study.metric\n", "", "toy.py", {}),
+        ("# note", "# other", "helper.py", {}),
+        ("k=[1, 2]", "k=[1, 2, 3]", "toy.py", {"first": 12}),
+        ("k=[1, 2]", "k=[1, 2], options=Options(starts=2)", "toy.py", FIRST),
+        ("replicates=6", "replicates=7", "toy.py", {"first": 4, "second": 2}),
+        ("second * k", "second / k", "toy.py", FIRST),
+        ("SCALE = 2", "SCALE = 3", "toy.py", FIRST),
+        ('["shift"] = 1', '["shift"] = 2', "toy.py", FIRST),
+        ("norm(0, 1)", "norm(0, 2)", "toy.py", FIRST),
+        ("x.mean() * SCALE", "x.max() * SCALE", "toy.py", FIRST),
+        ("2 * extra", "3 * extra", "toy.py", FIRST),
+        ("+ lazy.ZERO", "- lazy.ZERO", "toy.py", SECOND),
+        ("[2]", "[1]", "deeper.py", SECOND),
+        ("0", "1", "lazy.py", SECOND),
+        ("size=n", "1, size=n", "toy.py", FIRST | SECOND),
+        ("replicates=6", "replicates=6, seed=2", "toy.py", FIRST | SECOND),
+    ],
+)
+def test_an_edit_outdates_just_what_depends_on_it(stored, old, new, file, to_do):
+    assert stored.edit(old, new, file).to_do() == to_do
+
+
+def test_reordering_functions_computes_nothing_and_gives_the_same_table(stored):
+    text = stored.file.read_text()
+    first = text[text.index("@study.method(k") : text.index("@study.method\n")]
+    stored.file.write_text(text.replace(first, "") + first)
+    assert stored.to_do() == {}
+    stored.same(stored.run(), stored.before)
+
+
+def test_growing_a_study_leaves_the_old_numbers_as_they_were(stored):
+    after = stored.edit("n=[5, 10]", "n=[7, 5, 10]").run(replicates=9)
+    stored.same(after.query("n != 7 and replicate < 6"), stored.before)
+    stored.same(after, stored.run(replicates=9, out="fresh"))
+
+
+def test_undoing_an_edit_finds_the_superseded_chunks(stored):
+    stored.edit("SCALE = 2", "SCALE = 3").run()
+    assert stored.edit("SCALE = 3", "SCALE = 2").to_do() == {}
+
+
+def test_an_upgraded_package_outdates_the_methods_that_use_it(stored, monkeypatch):
+    real = packages._metadata
+    monkeypatch.setattr(packages, "_metadata", lambda n: ("99", []) if n == "scipy" else real(n))
+    ((_, method, reason),) = stored.plan().reasons()
+    assert (method.name, "package" in reason) == ("first", True)
+
+
+def test_a_package_brings_the_versions_of_what_it_requires():
+    versions = packages.versions("sklearn.linear_model")
+    assert versions["scipy"] == importlib.metadata.version("scipy")
+    assert "scikit-learn" in versions
+
+
+def test_data_read_at_the_top_level_are_part_of_the_digest(project):
+    (project.folder / "shift.txt").write_text("1 2")
+    body = "A = np.loadtxt('shift.txt')\n@study.method\ndef m():\n    return {'a': A[0]}"
+    project.write(body).run()
+    (project.folder / "shift.txt").write_text("3 2")
+    assert set(project.run()["a"]) == {3}
+
+
+def test_a_setup_runs_once_and_again_when_its_file_changes(project):
+    body = """
+    @study.setup(files=["shift.txt"])
+    def shifts(rng):
+        print("call", file=open("calls.txt", "a", buffering=1))
+        return {"shift": float(open("shift.txt").read()), "jitter": rng.random()}
+
+    @study.method
+    def shifted(x, shift, jitter):
+        return {"estimate": shift, "seen": jitter}
+
+    @study.method
+    def plain(x):
+        return {"estimate": 0}
+    """
+    (project.folder / "shift.txt").write_text("1")
+    before = project.write(body).run()
+    project.run(replicates=7)
+    assert (project.folder / "calls.txt").read_text() == "call\n"
+    assert project.edit("1", "2", "shift.txt").to_do() == {"shifted": 12}
+    after = project.run()
+    assert (after["estimate"].max(), after["seen"].max()) == (2, before["seen"].max())
+
+
+def test_methods_made_in_a_loop_differ_by_what_they_close_over(project):
+    body = """
+    def make(power):
+        def moment(x):
+            return {"estimate": np.mean(x**power)}
+        moment.__name__ = "moment"
+        return moment
+    study.method(make(2))
+    """
+    project.write(body).run()
+    assert project.edit("make(2)", "make(3)").to_do() == {"moment": 12}
+
+
+def notebook(monkeypatch, cells, with_source=True):
+    """Run cells as IPython does, which keeps their text in the line cache."""
+    names = {"Study": Study, "get_ipython": None, "__name__": "__main__"}
+    for cell in cells:
+        file = f"<cell-{len(linecache.cache)}-{hash(cell)}>"
+        if with_source:
+            entry = (len(cell), None, cell.splitlines(keepends=True), file)
+            monkeypatch.setitem(linecache.cache, file, entry)
+        exec(compile(cell, file, "exec"), names)
+    return names["study"]
+
+
+CELLS = [
+    "study = Study('toy', replicates=3)\nK = 1",
+    "@study.generator\ndef g(rng):\n    return {'x': rng.random()}",
+    "@study.method\ndef m(x):\n    return {'y': x * K}",
+]
+
+
+def test_a_notebook_caches_by_source_and_values_and_may_rerun_a_cell(project, monkeypatch):
+    before = notebook(monkeypatch, CELLS).run()
+    chunks = project.chunks()
+    notebook(monkeypatch, [*CELLS, CELLS[2]]).run()
+    assert project.chunks() == chunks
+    assert notebook(monkeypatch, [*CELLS, "K = 2"]).run()["y"].equals(2 * before["y"])
+
+
+def test_code_without_source_is_never_cached(project, monkeypatch):
+    for count in (1, 2):
+        notebook(monkeypatch, CELLS, with_source=False).run()
+        assert len(project.chunks()) == count
+
+
+def test_a_module_edited_after_its_import_is_not_stored_as_the_new_code(project, monkeypatch):
+    (project.folder / "shifts.py").write_text("def shift():\n    return 1\n")
+    monkeypatch.syspath_prepend(project.folder)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    cells = [*CELLS[:2], "import shifts\n@study.method\ndef m():\n    return {'y': shifts.shift()}"]
+    study = notebook(monkeypatch, cells)
+    project.edit("1", "2", "shifts.py")
+    assert set(study.run()["y"]) == {1}
+    del sys.modules["shifts"]
+    assert set(notebook(monkeypatch, cells).run()["y"]) == {2}
+    del sys.modules["shifts"]

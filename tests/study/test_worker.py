@@ -1,0 +1,167 @@
+"""Failures are data, and no run can disturb another."""
+
+import pytest
+
+from simstudy.study.running.worker import Worker
+
+FRAGILE = """
+import ctypes, os, sys, warnings
+
+def work(x, replicate):
+    if replicate == 3:
+        {fault}
+    return x.mean()
+
+@study.method
+def plain(x, replicate):
+    return {{"estimate": work(x, replicate)}}
+
+@study.method(options=Options(batch=True))
+def batched(x, replicate):
+    return {{"estimate": list(map(work, x, replicate))}}
+
+@study.method
+def sound(x):
+    return {{"estimate": x.mean()}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "message"),
+    [
+        ("raise KeyError('no')", "error", "KeyError: 'no'"),
+        ("sys.exit(3)", "error", "SystemExit"),
+        ("return np.nan", "error", "estimate is nan"),
+        ("return -np.inf", "error", "estimate is -inf"),
+        ("os._exit(7)", "crashed", "exit status 7"),
+        ("os.kill(os.getpid(), 9)", "crashed", "Killed"),
+        ("ctypes.PyDLL(None).sleep(60)", "timeout", "more than 0.3 s"),
+    ],
+)
+def test_a_failure_costs_only_its_own_run(project, fault, status, message):
+    timeout = 0.3 if status == "timeout" else None
+    runs = project.write(FRAGILE.format(fault=fault), f"replicates=6, timeout={timeout}").run()
+    failed = runs.query("run_status != 'ok'")
+    assert failed.equals(runs.query("replicate == 3 and method != 'sound'"))
+    assert set(failed["run_status"]) == {status}
+    assert failed["run_message"].str.contains(message).all()
+    assert failed["estimate"].isna().all()
+    assert (runs.groupby(["n", "replicate"])["estimate"].nunique() == 1).all()
+    counts = project.table("summary").query("measure == 'bias'").groupby("method")["n_failed"]
+    assert counts.sum().to_dict() == {"batched": 2, "plain": 2, "sound": 0}
+
+
+def test_a_worker_killed_once_from_outside_leaves_no_trace(project):
+    fault = "os.path.exists('struck') or (open('struck', 'w'), os.kill(os.getpid(), 9))"
+    assert set(project.write(FRAGILE.format(fault=fault)).run()["run_status"]) == {"ok"}
+
+
+def test_a_kill_fails_the_job_while_it_can_still_have_more_memory(project):
+    plan = project.write(FRAGILE.format(fault="os.kill(os.getpid(), 9)")).plan()
+    with Worker(plan.design, may_grow=True) as worker, pytest.raises(OSError, match="memory"):
+        list(worker.pieces(plan.missing[0]))
+
+
+def test_a_longer_time_out_reruns_only_where_one_struck(project):
+    body = "import time\n@study.method\ndef m(n):\n    time.sleep(n // 10)\n    return {}"
+    project.write(body, "replicates=1, timeout=0.3").run()
+    assert project.edit("timeout=0.3", "timeout=30").to_do() == {"m": 1}
+
+
+def test_warnings_are_recorded_for_every_run_that_gives_them(project):
+    runs = project.write(FRAGILE.format(fault="warnings.warn('shaky')")).run()
+    warned = runs.query("method == 'plain' and run_warnings != ''")
+    assert warned[["replicate", "run_warnings"]].values.tolist() == [[3, "UserWarning: shaky"]] * 2
+    assert (
+        runs.query("method == 'batched' and replicate == 3")["run_warnings"]
+        .str.contains("shaky")
+        .all()
+    )
+
+
+def test_a_failed_generator_fails_its_runs_and_is_not_redrawn(project):
+    body = "@study.method\ndef mean(x):\n    return {'estimate': x.mean()}"
+    sound = project.write(body).run()
+    project.edit("(rng, n):", "(rng, n, replicate):\n    assert replicate != 2")
+    runs = project.run()
+    assert runs.query("replicate == 2")["run_message"].str.startswith("generator 'normal'").all()
+    project.same(runs.query("replicate != 2"), sound.query("replicate != 2"))
+
+
+def test_changing_an_input_in_place_affects_no_other_run(project):
+    body = """
+    import pandas as pd
+
+    @study.setup
+    def shared():
+        return {"table": pd.DataFrame({"a": [1.0]}), "items": [1]}
+
+    def spoil(x, table, items):
+        seen = {"estimate": x.sum(), "seen": table.a[0] + len(items)}
+        x[:], table.loc[0, "a"] = 0, 5
+        items.append(1)
+        return seen
+
+    @study.method(k=[1, 2])
+    def plain(x, table, items):
+        return spoil(x, table, items)
+
+    @study.method(k=[1, 2], options=Options(batch=True))
+    def batched(x, table, items):
+        return list(map(spoil, x, table, items))
+
+    @study.metric
+    def intact(x, estimate):
+        same, x[:] = x.sum() == estimate != 0, 0
+        return same
+    """
+    runs = project.write(body).run()
+    assert runs["intact"].all()
+    assert set(runs["seen"]) == {2}
+
+
+def test_an_object_that_a_method_reuses_is_scored_as_it_was(project):
+    body = """
+    class Model:
+        pass
+    MODEL = Model()
+
+    @study.method
+    def refit(x):
+        MODEL.mean = x.mean()
+        return {"model": MODEL}
+
+    @study.metric
+    def own(model, x):
+        return model.mean == x.mean()
+    """
+    assert project.write(body, "replicates=50").run()["own"].all()
+
+
+def test_global_generators_give_reproducible_distinct_draws(project):
+    body = """
+    import random
+
+    @study.method
+    def plain(replicate):
+        return {"a": np.random.rand() if replicate > 20 else replicate, "b": random.random()}
+
+    @study.method(options=Options(batch=True))
+    def batched(x):
+        return {"a": np.random.rand(len(x)), "b": [random.random() for _ in x]}
+    """
+    project.write(body).run(replicates=27)
+    runs = project.run(replicates=150)
+    project.same(runs, project.run(replicates=150, out="at once"))
+    assert runs["b"].is_unique
+    assert runs.query("replicate > 20")["a"].is_unique
+
+
+def test_blas_is_held_to_one_thread(project):
+    body = """
+    @study.method
+    def threads():
+        import scipy.linalg, threadpoolctl
+        return {"most": max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())}
+    """
+    assert set(project.write(body).run()["most"]) == {1}
