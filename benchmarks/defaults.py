@@ -71,7 +71,7 @@ def losses(X, y, classify):
         peers = [nnet[i], mlp(random_state=i).fit(fold["x"], fold["y"]).predict(fold["new"])]
         predictions = np.column_stack(
             [
-                ours(random_state=i).fit(X[train], y[train]).predict(X[test]),
+                ours(random_state=i, verbose=False).fit(X[train], y[train]).predict(X[test]),
                 *(np.array(peers) * fold["spread"] + fold["centre"]),
             ]
         )

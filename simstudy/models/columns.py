@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.preprocessing import OneHotEncoder
 
 MAX_LEVELS = 1000
+FOR_WORDS = "Correct those cells or, if the values are labels, use .astype('category')."
 
 # Looser than float(): "1,5", "$12" and "<0.01" were meant as numbers too.
 NUMERAL = re.compile(r"[-+\u2212<>$€£\s]*[.,]?\d[\d.,\s]*([eE][-+]?\d+)?[%$€£]?")
@@ -46,8 +47,11 @@ def holds_levels(column: pd.Series) -> bool:
     return 2 * numerals.sum() < len(counts) and 2 * counts[numerals].sum() < counts.sum()
 
 
-def as_numbers(column: pd.Series) -> np.ndarray:
+def as_numbers(column: pd.Series, advice: str = FOR_WORDS) -> np.ndarray:
     """The column as finite floats. Dates and durations count in days."""
+    values = column.to_numpy()
+    if values.dtype.kind in "biuf" and np.isfinite(values).all():
+        return values.astype(float, copy=False)
     refuse_missing(column)
     column = column.infer_objects()
     if column.dtype.kind == "c":
@@ -59,10 +63,7 @@ def as_numbers(column: pd.Series) -> np.ndarray:
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     if (words := np.isnan(numbers)).any():
         refuse(
-            column,
-            words,
-            f"should hold numbers but has {listing(column[words].unique())}",
-            "Correct those cells or, if the values are labels, use .astype('category').",
+            column, words, f"should hold numbers but has {listing(column[words].unique())}", advice
         )
     refuse(column, np.isinf(numbers), "is infinite", "Correct or drop those rows first.")
     return numbers

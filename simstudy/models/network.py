@@ -115,7 +115,6 @@ class Net(BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
         """`validation` is True for each row to validate on, in place of a random fraction."""
-        self.fits_: list[Fit] = []
         task = self.prepare(X, y, sample_weight, validation)
         self.decay_, self.cv_results_ = self.decay, None
         if np.array_equal(self.hidden, 0):
@@ -132,7 +131,7 @@ class Net(BaseEstimator, ABC):
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
-        return bool(getattr(self, "fits_", None))
+        return hasattr(self, "fits_")
 
     def prepare(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Task:
         """Check and encode the data and the settings, and train nothing."""

@@ -48,6 +48,9 @@ class ProjectionPursuit(RegressorMixin, BaseEstimator):
         self.max_iter = max_iter
         self.random_state = random_state
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coefficients_")
+
     def fit(self, X: Any, y: Any) -> Self:
         terms = self.max_terms if self.terms is None else self.terms
         terms = check_count("max_terms" if self.terms is None else "terms", terms, 1)

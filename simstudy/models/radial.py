@@ -59,6 +59,9 @@ class RadialBasisNetwork(RegressorMixin, BaseEstimator):
         tags.target_tags.multi_output = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
     def fit(self, X: Any, y: Any) -> Self:
         check_count("hidden", self.hidden, 1)
         for name in ("sharpness", "decay"):

@@ -21,7 +21,7 @@ class Basis:
     """
 
     def __init__(self, z: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
-        self.scale = SEGMENTS / np.maximum(high - low, 1e-12)
+        self.scale = SEGMENTS / np.where(high > low, high - low, 1.0)
         position = (z - low) * self.scale
         inside = np.clip(position, 0, SEGMENTS)
         segment = np.minimum(inside.astype(np.intp), SEGMENTS - 1)

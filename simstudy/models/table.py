@@ -40,16 +40,18 @@ class Table:
         if missing := [name for name in self.columns if name not in frame.columns]:
             raise ValueError(f"The table lacks columns used in training: {listing(missing)}.")
         _refuse_repeated(frame.columns[frame.columns.isin(list(self.columns))])
-        return np.column_stack(
-            [
-                levels.encode(frame[name]) if levels else as_numbers(frame[name])
-                for name, levels in self.columns.items()
-            ]
-        )
+        parts = [
+            levels.encode(frame[name]).T if levels else as_numbers(frame[name])
+            for name, levels in self.columns.items()
+        ]
+        return np.vstack(parts).T
 
 
 def learn_inputs(model: BaseEstimator, X: Any) -> np.ndarray:
     """Encode the training inputs, and record their columns on the model."""
+    for name in [name for name in vars(model) if name.endswith("_")]:
+        delattr(model, name)  # should this fit fail, the last one must not meet the new columns
+    X = _to_pandas(X)
     if isinstance(X, pd.Series) or _holds_text(X):
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
@@ -80,15 +82,11 @@ def refuse_bad_cells(X: np.ndarray) -> None:
 def encode_inputs(model: BaseEstimator, X: Any) -> np.ndarray:
     """As `read_inputs`, but an array's missing and infinite cells are left to the caller."""
     check_is_fitted(model)
-    table = model.table_
+    X, table = _to_pandas(X), model.table_
     if table is None:
         return _read_array(model, X, reset=False)
-    if isinstance(X, dict):
-        X = pd.DataFrame({name: np.atleast_1d(value) for name, value in X.items()})
-    elif isinstance(X, pd.Series):
+    if isinstance(X, pd.Series):
         X = X.to_frame(*table.columns) if _is_the_column(X, table) else X.to_frame().T
-    elif hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
     elif not isinstance(X, pd.DataFrame):
         cells = check_array(X, dtype=None, ensure_all_finite=False)
         if cells.shape[1] != len(table.columns):
@@ -107,9 +105,10 @@ def read_response(y: Any, rows: int) -> np.ndarray:
     _match_rows(y, rows, "y")
     if isinstance(y, np.ndarray) and y.dtype.kind in "biuf" and np.isfinite(y).all():
         return y.astype(float, copy=False)
-    if y.ndim == 1:
-        return as_numbers(_named(y, "y"))
-    return np.column_stack([as_numbers(column) for _, column in pd.DataFrame(y).items()])
+    columns = pd.DataFrame(_named(y, "y") if y.ndim == 1 else y)
+    advice = "Correct those cells or, if the values are classes, use NetClassifier."
+    numbers = [as_numbers(column, advice) for _, column in columns.items()]
+    return np.column_stack(numbers).reshape(y.shape)
 
 
 def read_labels(y: Any, rows: int) -> np.ndarray:
@@ -156,6 +155,13 @@ def _read_array(model: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
     return validate_data(
         model, X, reset=reset, skip_check_array=ready, dtype=np.float64, ensure_all_finite=False
     )
+
+
+def _to_pandas(X: Any) -> Any:
+    """A dict of columns or of cells, or another library's table, as a frame."""
+    if isinstance(X, dict):
+        return pd.DataFrame(X, index=None if any(map(np.ndim, X.values())) else [0])
+    return X.to_pandas() if hasattr(type(X), "to_pandas") else X
 
 
 def _holds_text(X: Any) -> bool:

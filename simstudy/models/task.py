@@ -76,7 +76,7 @@ class Task:
         return (np.abs(outputs - targets) ** (1 if loss == "tao" else 2)).mean(axis=1)
 
     def _as_trained(self, values: np.ndarray) -> np.ndarray:
-        if self.settings.standardize is not True or self.settings.output != "linear":
+        if self.settings.standardize in (False, "inputs") or self.settings.output != "linear":
             return values
         spread = self.targets.std(axis=0)
         return (values - self.targets.mean(axis=0)) / np.where(spread > 0, spread, 1)

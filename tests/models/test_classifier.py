@@ -101,8 +101,7 @@ def test_one_class_is_refused():
 @pytest.mark.skipif(not (DIGITS / "zip_train.csv.gz").exists(), reason="needs the ZIP code digits")
 def test_thousands_of_weights_fit_with_progress(capsys):
     train, test = (
-        pd.read_csv(DIGITS / f"zip_{part}.csv.gz").to_numpy()
-        for part in ("train", "test")
+        pd.read_csv(DIGITS / f"zip_{part}.csv.gz").to_numpy() for part in ("train", "test")
     )
     model = NetClassifier(12, decay=0.1, max_iter=50, verbose=True).fit(train[:, 1:], train[:, 0])
     assert len(model.weight_table()) == 3214

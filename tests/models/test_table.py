@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simstudy.models import ProjectionPursuit
+from simstudy.models import NetRegressor
 from simstudy.models.table import (
     learn_inputs,
     read_case_weights,
@@ -18,9 +19,7 @@ ENCODED = [[30, 1, 0.1], [40, 0, 0.2], [50, 1, 0.3]]
 
 
 def trained_on(X):
-    model = ProjectionPursuit()
-    learn_inputs(model, X)
-    return model
+    return NetRegressor(0).fit(X, np.arange(len(X)))
 
 
 def test_inputs_are_named_after_columns_and_levels():
@@ -44,12 +43,17 @@ def test_a_single_row_in_any_form(row):
     assert read_inputs(trained_on(FRAME), row).tolist() == [ENCODED[1]]
 
 
+def test_an_arrow_table_is_matched_by_name_too():
+    table = pa.table(FRAME[["age", "sex"]])
+    assert read_inputs(trained_on(table), table.select(["sex", "age"]))[0].tolist() == [30, 1]
+
+
 def test_a_series_is_a_table_of_one_column():
     assert read_inputs(trained_on(FRAME["age"]), FRAME["age"]).tolist() == [[30], [40], [50]]
 
 
 def test_an_array_with_text_is_read_like_a_frame():
-    assert learn_inputs(ProjectionPursuit(), FRAME.to_numpy()).tolist() == ENCODED
+    assert learn_inputs(NetRegressor(), FRAME.to_numpy()).tolist() == ENCODED
 
 
 def test_a_bad_cell_of_an_array_is_named():
@@ -71,13 +75,14 @@ def test_repeated_column_names_are_refused():
 
 def test_a_float_array_is_not_copied():
     X = np.ones((4, 3))
-    assert learn_inputs(ProjectionPursuit(), X) is X
+    assert learn_inputs(NetRegressor(), X) is X
 
 
 @pytest.mark.parametrize(
     ("read", "y", "message"),
     [
         (read_response, pd.Series(["1", "x", "3"], name="cost"), "'cost' should hold numbers"),
+        (read_response, ["a", "b", "a"], "use NetClassifier"),
         (read_response, [1, np.nan, 3], "'y' is missing .* in row 1"),
         (read_response, pd.DataFrame({"a": [1, 2, 3], "b": [1, 2, np.inf]}), "'b' is infinite"),
         (read_response, [1, 2], r"X has 3 rows, but y has shape \(2,\)"),

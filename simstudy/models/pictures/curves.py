@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 from sklearn.utils.validation import check_is_fitted
 
 from simstudy.models.network import Net
@@ -57,6 +58,8 @@ def plot_history(model: Net) -> Figure:
                 axes.semilogy(curve, **look)
     for axes, label in zip(panels, ("training objective", "validation loss"), strict=False):
         axes.set(xlabel="iteration", ylabel=label)
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.4)))
     return figure
 
 
