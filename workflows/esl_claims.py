@@ -23,6 +23,7 @@ study.generator(esl.radial)
 study.metric(esl.relative_error)
 
 LIGHT = 0.0005  # The decay of the book's figure 11.6.
+SHOWN = [LIGHT, 0.02, 0.1]
 
 # Bias and variance are averaged over these inputs: an even spiral through the bivariate normal.
 SHARES = (np.arange(144) + 0.5) / 144
@@ -43,8 +44,8 @@ def network(rng, X, y, hidden, decay, start):
     """The book's network. For the sigmoids, the first start keeps its fitted surface."""
     runs = esl.network(rng, X, y, hidden, decay)
     for run, inputs, number in zip(runs, X, start, strict=True):
-        if number == 0 and inputs.shape[1] == 2:
-            run["surface"] = run["fit"].predict(PROBES)
+        wanted = number == 0 and inputs.shape[1] == 2
+        run["surface"] = run["fit"].predict(PROBES) if wanted else None
     return runs
 
 
@@ -183,15 +184,16 @@ def claims(runs):
     """The book's claims. Errors are medians over the starts, at decay 0.0005 unless stated."""
     import pandas as pd
 
-    verdicts = judge(runs)
+    verdicts, errors = judge(runs), Errors(runs)
     columns = {
         "Claim": [claim.text for claim in CLAIMS],
         "Effect on relative test error": [claim.contrast for claim in CLAIMS],
         "Holds if": [claim.rule for claim in CLAIMS],
-        "Share that hold": entries(verdicts.query("measure == 'holds'")),
+        "Share of training sets": entries(verdicts.query("measure == 'holds'")),
         "Mean effect": entries(verdicts.query("measure == 'effect'")),
+        "Median effect": [claim.effect(errors).median() for claim in CLAIMS],
     }
-    return table(pd.DataFrame(columns), widths=[1.9, 2.2, 0.8, 1.0, 1.1])
+    return table(pd.DataFrame(columns), widths=[1.7, 1.9, 0.8, 1.05, 1.15, 0.6])
 
 
 @study.figure
@@ -200,51 +202,54 @@ def hidden_units(runs):
     return esl.hidden_units(runs)
 
 
-@study.figure
-def starts_or_data(summary):
-    """The share of the variance of the test error that is due to the starts, not the data."""
-    cells = summary.query("hidden > 0 and decay in [0, 0.0005, 0.02, 0.1]")
-    return report.heatmap(
-        cells,
-        "relative_error_share_starts",
-        x="hidden",
-        y=["generator", "decay"],
-        label="Share due to the starts",
-    )
-
-
-@study.figure
-def bias_and_variance(runs):
-    """The sum of sigmoids: what size and decay trade. Bars are 95% Monte Carlo intervals."""
-    parts = decompose(runs)
-    figure = report.new_figure(height=5)
-    grid = figure.subplots(2, 2, sharex="col", sharey="row")
-    for (by_size, by_decay), measure in zip(grid, ["squared_bias", "variance"], strict=True):
-        cells = parts[parts["measure"] == measure]
-        for decay in [LIGHT, 0.02, 0.1]:
-            curve(by_size, cells[cells["decay"] == decay], "hidden", label=f"Decay {decay}")
-        ten = cells.query("hidden == 10 and decay > 0")
-        curve(by_decay, ten, "decay", color="black", label="10 units")
-        by_size.set(ylabel=f"{measure.replace('_', ' ').capitalize()} / Bayes error", yscale="log")
-    grid[1, 0].set(xlabel="Hidden units", xticks=esl.HIDDEN)
-    grid[1, 1].set(xlabel="Weight decay")
-    for axes in grid[0]:
-        axes.legend()
-    return figure
-
-
 def curve(axes, cells, x, **look):
     axes.errorbar(cells[x], cells["value"], 1.96 * cells["mcse"], marker="o", **look)
     axes.grid(axis="y")
 
 
 @study.figure
+def starts_or_data(summary):
+    """Of the test error's variance, the share due to the starts. The rest is due to the data.
+
+    Bars are 95% Monte Carlo intervals.
+    """
+    shares = summary.query("measure == 'relative_error_share_starts' and hidden > 0")
+    figure = report.new_figure(height=3.2)
+    axes = figure.subplots()
+    for generator, decay in [*(("sigmoids", decay) for decay in SHOWN), ("radial", LIGHT)]:
+        cells = shares[(shares["generator"] == generator) & (shares["decay"] == decay)]
+        curve(axes, cells, "hidden", label=f"{generator.capitalize()}, decay {decay}")
+    axes.set(xlabel="Hidden units", xticks=range(1, 11))
+    axes.set(ylabel="Share of the variance due to the starts", ylim=(-0.03, 1.03))
+    figure.legend(loc="outside lower center", ncols=4)
+    return figure
+
+
+@study.figure
+def bias_and_variance(runs):
+    """The sum of sigmoids: what size and decay trade. Bars are 95% Monte Carlo intervals."""
+    parts = decompose(runs)
+    figure = report.new_figure(height=4.8)
+    grid = figure.subplots(2, 2, sharex="col")
+    for (by_size, by_decay), measure in zip(grid, ["squared_bias", "variance"], strict=True):
+        cells = parts[parts["measure"] == measure]
+        for decay in SHOWN:
+            curve(by_size, cells[cells["decay"] == decay], "hidden", label=f"Decay {decay}")
+        ten = cells.query("hidden == 10 and decay > 0")
+        curve(by_decay, ten, "decay", color="black")
+        by_size.set_ylabel(f"{measure.replace('_', ' ').capitalize()} / Bayes error")
+    grid[1, 0].set(xlabel="Hidden units", xticks=esl.HIDDEN)
+    grid[1, 1].set(xlabel="Weight decay, with ten units")
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
+
+
+@study.figure
 def bias_and_variance_table(runs):
     """The sum of sigmoids: squared bias and variance over the Bayes error, in chosen cells."""
     parts = decompose(runs).query("hidden in [1, 2, 10] and decay in [0, 0.0005, 0.1]")
-    cells = parts.assign(entry=entries(parts)).pivot(
-        index=["hidden", "decay"], columns="measure", values="entry"
-    )
+    parts = parts.assign(entry=entries(parts))
+    cells = parts.pivot(index=["hidden", "decay"], columns="measure", values="entry")
     frame = cells[["squared_bias", "variance"]].reset_index()
-    names = ["Hidden units", "Weight decay", "Squared bias", "Variance"]
-    return table(frame.astype(str).set_axis(names, axis=1), widths=[1.1, 1.1, 1.5, 1.5])
+    frame.columns = ["Hidden units", "Weight decay", "Squared bias", "Variance"]
+    return table(frame, widths=[1.1, 1.1, 1.5, 1.5])

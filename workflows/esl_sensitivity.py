@@ -73,7 +73,7 @@ def by_cell(columns, width):
     import pandas as pd
 
     frame = pd.DataFrame(columns).rename_axis(["Model", "Units", "Decay"]).reset_index()
-    return table(frame.astype(str), widths=[0.75, 0.5, 0.6, *[width] * len(columns)])
+    return table(frame, widths=[0.7, 0.45, 0.55, *[width] * len(columns)])
 
 
 @study.figure
@@ -90,7 +90,7 @@ def iteration_cap_table(runs):
     """A standardised response: the geometric mean of the relative test error, by iteration cap."""
     means, ratios = geometric_means(runs.query("response == 'standardised'"), "max_iter")
     columns = {f"Cap {cap:,}": means[cap] for cap in means}
-    return by_cell(columns | {f"Ratio of {cap:,} to 1,000": ratios[cap] for cap in ratios}, 1.1)
+    return by_cell(columns | {f"Ratio of {cap:,} to 1,000": ratios[cap] for cap in ratios}, 1.2)
 
 
 @study.figure

@@ -70,14 +70,11 @@ def test_error(fit, X_test, y_test):
 
 
 def first_fits(runs):
-    """The first start on the first training set, at each decay: the run, and its network."""
+    """The first start on the first training set, at each decay: the run and its network."""
     first = runs.query("method == 'network' and replicate == 0 and start == 0")
     for run in first.itertuples():
-        start = {"start_weights": [run.weights], "max_iter": 0}
-        data = [np.stack(run.X)], [np.eye(2)[run.y]]
-        (fit,) = nets.fit_many(
-            *data, [10], [run.decay], [np.random.default_rng(0)], **start, **NETWORK
-        )
+        arguments = [np.stack(run.X)], [np.eye(2)[run.y]], [10], [0], [np.random.default_rng(0)]
+        (fit,) = nets.fit_many(*arguments, start_weights=[run.weights], max_iter=0, **NETWORK)
         yield run, fit
 
 
@@ -85,7 +82,7 @@ def first_fits(runs):
 def boundaries(runs):
     """The first training set: the network's boundary and the Bayes boundary (figure 11.4)."""
     bayes_error = runs.query("method == 'bayes_rule' and replicate == 0")["test_error"].item()
-    figure = report.new_figure(height=4.2)
+    figure = report.new_figure(height=3.9)
     for axes, (run, fit) in zip(figure.subplots(1, 2, sharey=True), first_fits(runs), strict=True):
         X, bayes = np.stack(run.X), BayesRule(np.array([np.stack(each) for each in run.centres]))
         x1, x2 = np.meshgrid(*np.linspace(X.min(axis=0) - 0.3, X.max(axis=0) + 0.3, 300).T)
@@ -118,7 +115,7 @@ def weight_maps(runs):
         upper.set(title=TITLES[run.decay], yticks=[0, 1], yticklabels=["To class 0", "To class 1"])
         tiles = lower.imshow(hidden.T, extent=(0.5, 10.5, 2.5, -0.5), **look)
         lower.set_yticks([0, 1, 2], ["Bias", "From $X_1$", "From $X_2$"])
-        lower.set_xticks(range(11), ["Bias", *range(1, 11)])
+        lower.set_xticks(range(11), ["Bias", *range(1, 11)], size=7)
         lower.set(xlabel="Hidden unit", xlim=(-0.5, 10.5))
         figure.colorbar(tiles, ax=[upper, lower])
     return figure

@@ -11,7 +11,7 @@ from simstudy import Study
 study = Study(
     "remedies",
     seed=1,
-    replicates=50,
+    replicates=40,
     aim="Which remedy for overfitting works best? Does any beat the constant on the radial model?",
     reference="constant",
 )
@@ -98,8 +98,8 @@ def radial_basis(rng, X, y):
 
 @study.metric
 def beats_constant(fit, y, X_test, y_test):
-    """Whether the test error is below that of the mean of the training responses."""
-    return np.mean((y_test - fit.predict(X_test)) ** 2) < np.mean((y_test - y.mean()) ** 2)
+    """Whether the test error is at least 1% below the constant's: a heavy penalty merely ties."""
+    return np.mean((y_test - fit.predict(X_test)) ** 2) < 0.99 * np.mean((y_test - y.mean()) ** 2)
 
 
 @study.figure

@@ -5,6 +5,7 @@ import textwrap
 from simstudy import report
 
 SIZE, LINE, PADDING = 8, 0.14, 0.09  # Points; inches; inches.
+NOTE = "In brackets: the Monte Carlo standard error."
 
 
 def entries(summary):
@@ -14,12 +15,13 @@ def entries(summary):
     return list(map(format_estimate, summary["value"], summary["mcse"]))
 
 
-def table(frame, widths, note="In brackets: the Monte Carlo standard error."):
-    """A frame of text, with its columns `widths` inches wide."""
-    rows = [
-        [textwrap.wrap(str(text), int(15 * width)) for text, width in zip(row, widths, strict=True)]
-        for row in [frame.columns, *frame.to_numpy()]
-    ]
+def wrapped(entry, width):
+    return textwrap.wrap(entry if isinstance(entry, str) else f"{entry:.3g}", int(14.5 * width))
+
+
+def table(frame, widths):
+    """A frame of text and numbers, with its columns `widths` inches wide."""
+    rows = [list(map(wrapped, row, widths)) for row in [frame.columns, *frame.to_numpy()]]
     heights = [LINE * max(map(len, row)) + PADDING for row in rows]
     figure = report.new_figure(sum(widths), sum(heights) + 0.3)
     axes = figure.add_subplot(xlim=(0, sum(widths)), ylim=(sum(heights), 0))
@@ -28,8 +30,9 @@ def table(frame, widths, note="In brackets: the Monte Carlo standard error."):
         top = sum(heights[:i])
         axes.axhline(top, color="0.15" if i < 2 else "0.85", linewidth=0.6, clip_on=False)
         for j, lines in enumerate(row):
-            look = {"size": SIZE, "weight": "normal" if i else "bold", "va": "top"}
-            axes.text(sum(widths[:j]), top + PADDING / 1.5, "\n".join(lines), **look)
+            for k, line in enumerate(lines, start=1):
+                weight = "normal" if i else "bold"
+                axes.text(sum(widths[:j]), top + 0.01 + k * LINE, line, size=SIZE, weight=weight)
     axes.axhline(sum(heights), color="0.15", linewidth=0.6, clip_on=False)
-    axes.text(0, sum(heights) + PADDING, note, size=SIZE - 1, va="top")
+    axes.text(0, sum(heights) + PADDING, NOTE, size=SIZE - 1, va="top")
     return figure
