@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,6 +16,9 @@ class Activation:
     function: Callable[[Array], Array]
     derivative: Callable[[Array], Array]
 
+    # `apply` wants the scores times this, which costs less to put on the weights.
+    gain: ClassVar[float] = 1.0
+
     def apply(self, z: Array, out: Array) -> None:
         """Write the activations to `out`. `z` is left in whatever state `slope` needs."""
         out[...] = self.function(z)
@@ -26,15 +30,20 @@ class Activation:
 
 
 class _Logistic(Activation):
+    gain = -1 / np.log(2)
+
     def apply(self, z: Array, out: Array) -> None:
-        np.negative(z, z)
-        np.exp(z, z)
+        np.exp2(z, z)
         np.add(z, 1.0, z)
         np.divide(1.0, z, out)
 
     def slope(self, z: Array, a: Array) -> Array:
-        np.subtract(1.0, a, z)
-        return np.multiply(z, a, z)
+        return np.subtract(a, np.square(a, z), z)
+
+
+class _Tanh(Activation):
+    def slope(self, z: Array, a: Array) -> Array:
+        return np.subtract(1.0, np.square(a, z), z)
 
 
 def logistic(z: Array) -> Array:
@@ -61,7 +70,7 @@ def _relu_derivative(z: Array) -> Array:
 
 ACTIVATIONS = {
     "logistic": _Logistic(logistic, _logistic_derivative),
-    "tanh": Activation(np.tanh, _tanh_derivative),
+    "tanh": _Tanh(np.tanh, _tanh_derivative),
     "relu": Activation(_relu, _relu_derivative),
     "identity": Activation(np.positive, np.ones_like),
 }

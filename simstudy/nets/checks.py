@@ -43,8 +43,11 @@ def check_numbers(name: str, values: Any) -> Array:
         array = array.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
-    if array.size and not np.isfinite([array.min(), array.max()]).all():
+    cells = array.ravel(order="K")
+    if not np.isfinite(np.vdot(cells, cells)):  # one quick pass, with no array to allocate
         places = np.argwhere(~np.isfinite(np.atleast_1d(array)))
+        if not len(places):
+            raise ValueError(f"{name} has values too large to square, near 1e154 or beyond")
         raise ValueError(
             f"{name} has {len(places)} missing or infinite values, "
             f"the first at {name}{places[0].tolist()}"

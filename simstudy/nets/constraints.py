@@ -54,8 +54,8 @@ def _signs(network: Network, settings: Settings) -> Array:
     if not np.isin(directions, (-1, 0, 1)).all():
         raise ValueError("each entry of monotone must be 1 (up), -1 (down) or 0 (free)")
     if directions.any():
-        first, *later = network.layers(signs)
-        first[:, 1:] = directions
+        first, *later = network.layers(signs[None])
+        first[..., 1:] = directions
         for layer in later:
-            layer[:, 1:] = 1.0
+            layer[..., 1:] = 1.0
     return signs

@@ -1,42 +1,17 @@
 """A training set, checked and standardised once for all the fits that use it."""
 
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from simstudy.nets.checks import check_inputs, check_numbers, check_vector
 from simstudy.nets.lanes import Array
+from simstudy.nets.scale import Scale
 from simstudy.nets.settings import Settings
 
-
-@dataclass(frozen=True)
-class Scale:
-    """The centre and spread of each column."""
-
-    center: Array
-    spread: Array
-
-    @classmethod
-    def unit(cls, columns: int) -> "Scale":
-        return cls(np.zeros(columns), np.ones(columns))
-
-    @classmethod
-    def of(cls, table: Array, weights: Array | None) -> "Scale":
-        """Means and SDs, with divisor n. A constant column is centred, and keeps its size."""
-        rows = np.ascontiguousarray(table.T)
-        share = np.full(len(table), 1 / len(table)) if weights is None else weights / weights.sum()
-        origin = rows[:, share.argmax(), None]
-        rows = rows - origin
-        center = np.vecdot(rows, share)
-        rows -= center[:, None]
-        spread = np.sqrt(np.vecdot(rows * rows, share))
-        center += origin[:, 0]
-        return cls(center, np.where(spread > 1e-14 * np.abs(center), spread, 1.0))
-
-    def rows(self, table: Array) -> Array:
-        """The standardised table, with a row for each of its columns."""
-        return np.ascontiguousarray(((table - self.center) / self.spread).T)
+LARGEST_COPY = 2**19  # cells of X; a larger table is read where it lies
+MOMENT_ROWS = 2000  # rows enough to estimate how the inputs covary
 
 
 class Data:
@@ -45,13 +20,13 @@ class Data:
     def __init__(
         self, X: Any, y: Any, case_weights: Any, validation: Any, settings: Settings
     ) -> None:
-        self.X = check_inputs(X)
+        self.X = np.ascontiguousarray(check_inputs(X))
         self.cases, self.inputs = self.X.shape
         if not self.X.size:
             raise ValueError(f"X needs at least one row and one column; it is {self.X.shape}")
         y = _check_targets(y, self.cases, settings)
         self.vector_response = y.ndim == 1
-        self.y = y.reshape(self.cases, -1)
+        self.y = np.ascontiguousarray(y.reshape(self.cases, -1))
         self.outputs = self.y.shape[1]
         self.weights, self.held_out = _split_weights(case_weights, validation, self.cases)
         self.input_scale, self.output_scale = Scale.unit(self.inputs), Scale.unit(self.outputs)
@@ -59,18 +34,53 @@ class Data:
             self.input_scale = Scale.of(self.X, self.weights)
         if settings.standardize not in (False, "inputs") and settings.output == "linear":
             self.output_scale = Scale.of(self.y, self.weights)
+        self.raw = self.X.size > LARGEST_COPY and self.input_scale.foldable
 
     @property
-    def shape(self) -> tuple[int, int, int, bool, bool]:
+    def kind(self) -> object:
         """What data sets must share for their fits to share a batch."""
+        if self.raw:
+            return self
         return self.cases, self.inputs, self.outputs, self.weights is None, self.held_out is None
 
+    @property
+    def total_weight(self) -> float:
+        return self.cases if self.weights is None else float(self.weights.sum())
+
+    @cached_property
+    def variation(self) -> float:
+        """The sum of squares of the targets about their means."""
+        return float(self.targets().var(axis=1).sum() * self.total_weight)
+
+    @cached_property
+    def least_squares(self) -> Array:
+        """The weights of the best network with no hidden layer; of several, the smallest."""
+        roots = 1.0 if self.weights is None else np.sqrt(self.weights)
+        design, targets = self._standardized(slice(None)) * roots, self.targets() * roots
+        return np.linalg.lstsq(design.T, targets.T)[0].T.ravel()
+
     def design(self) -> Array:
-        """A row of ones, then a row for each standardised input."""
-        return np.vstack([np.ones(self.cases), self.input_scale.rows(self.X)])
+        """A row of ones, then the standardised inputs; or, if `raw`, a view of X as it is."""
+        return self.X.T if self.raw else self._standardized(slice(None))
 
     def targets(self) -> Array:
         return self.output_scale.rows(self.y)
+
+    def moments(self) -> Array:
+        """The mean products of the standardised inputs and a constant, from evenly spaced rows."""
+        rows = np.arange(self.cases) if self.weights is None else self.weights.nonzero()[0]
+        rows = rows[:: 1 + len(rows) // MOMENT_ROWS]
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        roots = np.sqrt(weights / weights.sum())
+        moments = np.zeros((1 + self.inputs, 1 + self.inputs))
+        for first in range(0, len(rows), 128):
+            design = self._standardized(rows[first : first + 128]) * roots[first : first + 128]
+            moments += design @ design.T
+        return moments
+
+    def _standardized(self, rows: slice | Array) -> Array:
+        inputs = self.input_scale.rows(self.X[rows])
+        return np.vstack([np.ones(inputs.shape[1]), inputs])
 
 
 def _check_targets(y: Any, cases: int, settings: Settings) -> Array:

@@ -1,17 +1,16 @@
 """A trained network."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from simstudy.nets.checks import check_inputs
-from simstudy.nets.data import Scale
 from simstudy.nets.lanes import Array
-from simstudy.nets.network import Network
+from simstudy.nets.network import Network, Pass
 from simstudy.nets.outputs import OUTPUTS
-
-BLOCK = 2**15  # signals computed at once in a prediction: few enough to stay in the cache
+from simstudy.nets.scale import Scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,19 +50,16 @@ class Fit:
     @property
     def layers(self) -> list[Array]:
         """The weights as a (units, 1 + senders) matrix a layer, biases in the first column."""
-        return self.network.layers(self.weights)
+        return [layer[0] for layer in self.network.layers(self.weights[None])]
 
     def predict(self, X: Any) -> Array:
         """Predictions in the units of y, and in its shape. A diverged fit predicts NaN."""
         X = self._check(X)
-        predictions = np.full((len(X), self.network.sizes[-1]), np.nan)
-        rows = max(BLOCK // max(self.network.sizes[1:]), 16)
-        if self.ending != "diverged":
-            with np.errstate(over="ignore"):
-                for first in range(0, len(X), rows):
-                    block = OUTPUTS[self.output].predict(self._scores(X[first : first + rows]))
-                    predictions[first : first + rows] = block.T
-        predictions *= self.output_scale.spread
+        predictions = np.empty((len(X), self.network.sizes[-1]))
+        with np.errstate(all="ignore"):
+            for rows, scores in self._scores(X):
+                predictions[rows] = OUTPUTS[self.output].predict(scores).T
+            predictions *= np.nan if self.ending == "diverged" else self.output_scale.spread
         predictions += self.output_scale.center
         return predictions[:, 0] if self.vector_response else predictions
 
@@ -99,14 +95,17 @@ class Fit:
             return unit - output.predict(np.where(unit, -np.inf, scores))
         return unit
 
-    def _scores(self, X: Array) -> Array:
-        signal = self.input_scale.rows(X)
-        *hidden, last = self.layers
-        for layer in hidden:
-            signal = layer[:, 1:] @ signal
-            signal += layer[:, :1]
-            self.network.activation.apply(signal, signal)
-        return last[:, 1:] @ signal + last[:, :1]
+    def _scores(self, X: Array) -> Iterator[tuple[slice, Array]]:
+        """The scores of the output units, a block of rows at a time."""
+        scale, layers = self.input_scale, self.network.layers(self.weights[None])
+        if scale.foldable:
+            layers[0] = scale.fold(layers[0])
+        for first in range(0, len(X), size := self.network.block):
+            block = X[first : first + size]
+            if first == 0 or len(block) < size:
+                signals = Pass(self.network, 1, len(block))
+            inputs = np.ascontiguousarray(block).T if scale.foldable else scale.rows(block)
+            yield slice(first, first + size), signals.forward(layers, inputs[None])[0]
 
     def _check(self, X: Any) -> Array:
         X = check_inputs(X)

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from simstudy.nets.data import Data
 from simstudy.nets.fit import Fit
 from simstudy.nets.lanes import Array
 from simstudy.nets.network import Network
-from simstudy.nets.objective import Objective
+from simstudy.nets.objective import Objective, block_size
 from simstudy.nets.optimizers import choose_optimizer
 from simstudy.nets.settings import Settings
 from simstudy.nets.training import Outcome, train
@@ -76,17 +78,17 @@ def fit_many(
     requests = list(_requests(entries, shared))
     fits: dict[int, Fit] = {}
     for batch in _batches(requests, shared):
-
-        def report(lanes: float, before: int = len(fits)) -> None:
-            if progress:
-                progress((before + lanes) / len(requests))
-
+        report = progress and partial(_report, progress, len(fits), len(requests))
         with np.errstate(all="ignore"):
             for lane, outcome in _train([requests[i] for i in batch], shared, report):
                 fits[batch[lane]] = _fit(requests[batch[lane]], outcome, shared)
     if progress:
         progress(1.0)
     return [fits[i] for i in range(len(requests))]
+
+
+def _report(progress: Callable[[float], None], before: int, total: int, lanes: float) -> None:
+    progress((before + lanes) / total)
 
 
 def _entries(**columns: Any) -> list[tuple[Any, ...]]:
@@ -100,12 +102,13 @@ def _entries(**columns: Any) -> list[tuple[Any, ...]]:
 
 def _requests(entries: list[tuple[Any, ...]], settings: Settings) -> Iterator[Request]:
     prepared: dict[tuple[int, ...], Data] = {}
+    shaped = cache(partial(Network, activation=settings.chosen_activation))
     for X, y, case_weights, validation, hidden, decay, rng, weights in entries:
         key = id(X), id(y), id(case_weights), id(validation)
         if key not in prepared:
             prepared[key] = Data(X, y, case_weights, validation, settings)
         data, layers = prepared[key], check_hidden(hidden)
-        network = Network((data.inputs, *layers, data.outputs), settings.chosen_activation)
+        network = shaped((data.inputs, *layers, data.outputs))
         if not isinstance(rng, np.random.Generator):
             raise ValueError(f"each rng must be a numpy.random.Generator; got {rng!r}")
         if weights is not None:
@@ -114,35 +117,44 @@ def _requests(entries: list[tuple[Any, ...]], settings: Settings) -> Iterator[Re
         yield Request(data, network, hidden, check_amount("decay", decay), rng, weights)
 
 
-def _batches(requests: list[Request], settings: Settings) -> Iterator[list[int]]:
+def _batches(requests: list[Request], settings: Settings) -> Iterator[Array]:
     """Positions of requests that can be trained together within the memory of a batch."""
     groups = defaultdict(list)
     for i, request in enumerate(requests):
-        groups[request.network.sizes, request.data.shape].append(i)
+        groups[request.network.sizes, request.data.kind].append(i)
     for group in groups.values():
-        network, cases = requests[group[0]].network, requests[group[0]].data.cases
-        optimizer = choose_optimizer(settings.optimizer, network.n_weights)
-        floats = optimizer.floats_per_lane(network.n_weights) + 3 * cases * sum(network.sizes)
-        size = max(BATCH_FLOATS // floats, 1)
-        for first in range(0, len(group), size):
-            yield group[first : first + size]
+        # Neighbouring decays take about as many iterations, so their lanes end together.
+        group.sort(key=lambda i: requests[i].decay)
+        lanes = max(BATCH_FLOATS // _floats_per_lane(requests[group[0]], settings), 1)
+        yield from np.array_split(group, ceil(len(group) / lanes))
+
+
+def _floats_per_lane(request: Request, settings: Settings) -> int:
+    network, data = request.network, request.data
+    optimizer = choose_optimizer(settings.optimizer, network.n_weights)
+    signals = 3 * block_size(network, data, settings) * sum(network.sizes[1:])
+    cases = data.cases * (data.outputs + 2 + (0 if data.raw else data.inputs))
+    return optimizer.floats_per_lane(network.n_weights) + signals + cases
 
 
 def _train(
-    batch: list[Request], settings: Settings, report: Callable[[float], None]
+    batch: list[Request], settings: Settings, report: Callable[[float], None] | None
 ) -> Iterator[tuple[int, Outcome]]:
     network = batch[0].network
     decay = np.array([0.0 if each.hidden == 0 else each.decay for each in batch])
     objective = Objective(network, [each.data for each in batch], decay, settings)
-    start = objective.constraints.parameters(np.stack([_start(each) for each in batch]))
-    seeds = np.array([each.rng.integers(2**63) for each in batch])
+    start = objective.constraints.parameters(np.stack([_start(each, settings) for each in batch]))
+    rngs = np.fromiter((each.rng for each in batch), object)
     optimizer = choose_optimizer(settings.optimizer, network.n_weights)
-    return train(optimizer(objective, start, seeds, settings), report)
+    return train(optimizer(objective, start, rngs, settings), report)
 
 
-def _start(request: Request) -> Array:
+def _start(request: Request, settings: Settings) -> Array:
     if request.weights is not None:
         return request.weights
+    model = settings.output, settings.chosen_loss, settings.optimizer
+    if request.hidden == 0 and model == ("linear", "squared_error", "bfgs"):
+        return request.data.least_squares
     return request.rng.uniform(-START_RANGE, START_RANGE, request.network.n_weights)
 
 

@@ -6,6 +6,7 @@ a single large product would round differently as the batch changes.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +14,8 @@ import numpy as np
 from simstudy.nets.activations import Activation
 from simstudy.nets.checks import check_hidden
 from simstudy.nets.lanes import Array
+
+BLOCK_SIGNALS = 2**14
 
 
 def count_weights(inputs: int, hidden: int | Sequence[int], outputs: int = 1) -> int:
@@ -31,51 +34,86 @@ class Network:
     sizes: tuple[int, ...]
     activation: Activation
 
-    @property
+    @cached_property
     def n_weights(self) -> int:
         return _count(self.sizes)
 
+    @cached_property
+    def _spans(self) -> list[tuple[slice, tuple[int, int, int]]]:
+        return [
+            (slice(_count(self.sizes[:i]), _count(self.sizes[: i + 1])), (-1, units, 1 + senders))
+            for i, (senders, units) in enumerate(pairwise(self.sizes), 1)
+        ]
+
+    @property
+    def block(self) -> int:
+        """How many cases to pass at once, so that a lane's signals stay in the cache."""
+        return max(BLOCK_SIGNALS // sum(self.sizes[1:]), 256)
+
     def layers(self, weights: Array) -> list[Array]:
-        """Views of the last axis of `weights` as a (units, 1 + senders) matrix a layer."""
-        views, end = [], 0
-        for senders, units in pairwise(self.sizes):
-            start, end = end, end + units * (senders + 1)
-            views.append(weights[..., start:end].reshape(*weights.shape[:-1], units, senders + 1))
-        return views
+        """Views of (lanes, weights) as (lanes, units, 1 + senders), one a layer."""
+        return [weights[:, span].reshape(shape) for span, shape in self._spans]
 
     def biases(self) -> Array:
         """True for each weight that is a bias."""
         mask = np.zeros(self.n_weights, bool)
-        for layer in self.layers(mask):
-            layer[:, 0] = True
+        for layer in self.layers(mask[None]):
+            layer[..., 0] = True
         return mask
 
 
 class Pass:
-    """The signals of a network on a block of cases, in buffers that each evaluation reuses."""
+    """The signals of a network on a block of cases, in buffers that each evaluation reuses.
+
+    A signal's first row is all ones, so that the product adds the biases. The inputs may do
+    without that row, which saves copying a large table.
+    """
 
     def __init__(self, network: Network, lanes: int, cases: int) -> None:
         self.activation = network.activation
         self.scores = [np.empty((lanes, units, cases)) for units in network.sizes[1:-1]]
         self.signals = [np.ones((lanes, 1 + units, cases)) for units in network.sizes[1:-1]]
+        self.keep(lanes)
+
+    def keep(self, lanes: int) -> None:
+        self.scores = [z[:lanes] for z in self.scores]
+        self.signals = [signal[:lanes] for signal in self.signals]
+        self.activations = [signal[:, 1:] for signal in self.signals]
 
     def forward(self, layers: list[Array], inputs: Array) -> Array:
-        """The output scores. The first row of `inputs` is all ones."""
-        lanes, signal = len(layers[0]), inputs
-        for layer, z, a in zip(layers, self.scores, self.signals, strict=False):
-            z = np.matmul(layer, signal, z[:lanes])
-            signal = a[:lanes]
-            self.activation.apply(z, signal[:, 1:])
-        return layers[-1] @ signal
+        """The scores of the output units."""
+        signal = inputs
+        for depth, z in enumerate(self.scores):
+            _affine(layers[depth] * self.activation.gain, signal, z)
+            self.activation.apply(z, self.activations[depth])
+            signal = self.signals[depth]
+        return _affine(layers[-1], signal, None)
 
     def backward(self, layers: list[Array], inputs: Array, delta: Array, out: list[Array]) -> None:
         """Write the gradient to `out`, given its value `delta` at the scores of `forward`."""
-        lanes = len(delta)
-        for depth in range(len(layers) - 1, 0, -1):
-            signal = self.signals[depth - 1][:lanes]
-            np.matmul(delta, signal.mT, out[depth])
-            slope = self.activation.slope(self.scores[depth - 1][:lanes], signal[:, 1:])
-            outgoing = layers[depth][:, :, 1:].mT
-            slope *= outgoing * delta if delta.shape[1] == 1 else outgoing @ delta
-            delta = slope
-        np.matmul(delta, inputs.mT, out[0])
+        postponed = None
+        for depth in reversed(range(len(self.scores))):
+            np.matmul(delta, self.signals[depth].mT, out[depth + 1])
+            slope = self.activation.slope(self.scores[depth], self.activations[depth])
+            outgoing = layers[depth + 1][:, :, 1:].mT
+            if delta.shape[1] > 1:
+                delta = outgoing @ delta
+            elif depth:
+                delta = outgoing * delta
+            else:  # A factor for each unit: fewer products on its weights than on its cases.
+                postponed = outgoing
+            delta = np.multiply(slope, delta, slope)
+        if inputs.shape[1] == out[0].shape[2]:
+            np.matmul(delta, inputs.mT, out[0])
+        else:
+            out[0][:, :, 0], out[0][:, :, 1:] = delta.sum(axis=2), delta @ inputs.mT
+        if postponed is not None:
+            out[0] *= postponed
+
+
+def _affine(layer: Array, signal: Array, out: Array | None) -> Array:
+    if signal.shape[1] == layer.shape[2]:
+        return np.matmul(layer, signal, out)
+    out = np.matmul(layer[:, :, 1:], signal, out)
+    out += layer[:, :, :1]
+    return out

@@ -1,6 +1,9 @@
 """Where networks meet optimisers: parameters in, value and gradient out, a row a lane."""
 
 from collections.abc import Callable, Sequence
+from math import ceil
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,73 +16,119 @@ from simstudy.nets.penalties import PENALTIES
 from simstudy.nets.settings import Settings
 
 
+class Cases(NamedTuple):
+    """Each part is (lanes, rows, cases), with a single lane where all lanes share it."""
+
+    inputs: Array
+    targets: Array
+    weights: Array | None
+    held_out: Array | None
+
+    def each(self, change: Callable[[Array], Array]) -> "Cases":
+        return Cases._make(None if part is None else change(part) for part in self)
+
+
 class Objective:
     """Loss plus penalty for networks of one shape, each with its own data and decay."""
 
     def __init__(
         self, network: Network, data: Sequence[Data], decay: Array, settings: Settings
     ) -> None:
-        self.network = network
-        self.cases = data[0].cases
+        self.network, self.data, self.decay = network, np.array(data), decay
+        self.settings = settings
         self.constraints = Constraints(network, settings)
+        self.constrained = bool(self.constraints)
         self.loss = criterion(settings.chosen_loss, settings.output)
         self.penalty = PENALTIES[settings.penalty]
         self.strength = np.outer(decay, ~network.biases() | bool(settings.penalize_biases))
-        self.design = _stack(data, Data.design)
-        self.targets = _stack(data, Data.targets)
-        self.case_weights = self.held_out = None
-        if data[0].weights is not None:
-            self.case_weights = np.stack([np.asarray(each.weights)[None] for each in data])
-        if data[0].held_out is not None:
-            self.held_out = np.stack([np.asarray(each.held_out)[None] for each in data])
-        self.passes = {self.cases: Pass(network, len(data), self.cases)}
+        self.total_weight = np.array([each.total_weight for each in data])
+        self.raw_scale = data[0].input_scale if data[0].raw else None
+        self.n_cases = data[0].cases
+        self.block = block_size(network, data[0], settings)
+        self.cases = _gather(data)
+        self.blocks = self._split(self.cases)
+        self.passes: dict[int, Pass] = {}
 
     def __call__(self, theta: Array, rows: Array | None = None) -> tuple[Array, Array]:
-        """With `rows` (lanes, cases), the share of those cases, and of the penalty pro rata."""
-        design, targets, case_weights = self.design, self.targets, self.case_weights
-        strength = self.strength
+        """With `rows` (lanes, cases), the loss of those cases and the penalty pro rata."""
+        blocks, strength = self.blocks, self.strength
         if rows is not None:
-            design, targets = _take(design, rows), _take(targets, rows)
-            case_weights = None if case_weights is None else _take(case_weights, rows)
-            strength = strength * (rows.shape[1] / self.cases)
-        cases = design.shape[-1]
-        if cases not in self.passes:
-            self.passes[cases] = Pass(self.network, len(theta), cases)
-        signals = self.passes[cases]
+            blocks = self._split(self.cases.each(lambda part: _take(part, rows)))
+            strength = strength * (rows.shape[1] / self.n_cases)
         weights = self.weights(theta)
-        layers, gradient = self.network.layers(weights), np.empty_like(weights)
-        loss, delta = self.loss(signals.forward(layers, design), targets, case_weights)
-        signals.backward(layers, design, delta, self.network.layers(gradient))
-        penalty, pull = self.penalty(weights, strength)
-        gradient += pull
-        if self.constraints:
+        value, gradient = self.penalty(weights, strength)
+        share = np.empty_like(gradient)
+        layers, shares = self._layers(weights), self.network.layers(share)
+        for inputs, targets, case_weights, _ in blocks:
+            signals = self._pass(inputs)
+            loss, delta = self.loss(signals.forward(layers, inputs), targets, case_weights)
+            signals.backward(layers, inputs, delta, shares)
+            if self.raw_scale:
+                self.raw_scale.unfold(shares[0])
+            value += loss
+            gradient += share
+        if self.constrained:
             self.constraints.pull_back(weights, gradient)
-        return loss + penalty, gradient
-
-    def weights(self, theta: Array) -> Array:
-        return self.constraints.weights(theta) if self.constraints else theta
-
-    def total_weight(self) -> Array:
-        if self.case_weights is None:
-            return np.full((len(self.strength), 1), self.cases)
-        return self.case_weights.sum(axis=2)
+        return value, gradient
 
     def validation_loss(self, theta: Array) -> Array:
-        layers = self.network.layers(self.weights(theta))
-        scores = self.passes[self.cases].forward(layers, self.design)
-        return self.loss(scores, self.targets, self.held_out)[0]
+        layers, value = self._layers(self.weights(theta)), np.zeros(len(theta))
+        for inputs, targets, _, held_out in self.blocks:
+            value += self.loss(self._pass(inputs).forward(layers, inputs), targets, held_out)[0]
+        return value
+
+    def weights(self, theta: Array) -> Array:
+        return self.constraints.weights(theta) if self.constrained else theta
 
     def drop(self, departure: Departure) -> None:
-        for name, array in vars(self).items():
-            if isinstance(array, np.ndarray) and len(array) > 1:
-                setattr(self, name, departure.compact(array))
+        departure.compact_attributes(self)
+        self.cases = self.cases.each(
+            lambda part: departure.compact(part) if len(part) > 1 else part
+        )
+        self.blocks = self._split(self.cases)
+        for signals in self.passes.values():
+            signals.keep(departure.remaining)
+
+    def _layers(self, weights: Array) -> list[Array]:
+        layers = self.network.layers(weights)
+        if self.raw_scale:
+            layers[0] = self.raw_scale.fold(layers[0])
+        return layers
+
+    def _pass(self, inputs: Array) -> Pass:
+        cases = inputs.shape[2]
+        if cases not in self.passes:
+            self.passes[cases] = Pass(self.network, len(self.data), cases)
+        return self.passes[cases]
+
+    def _split(self, cases: Cases) -> list[Cases]:
+        if (n := cases.targets.shape[2]) <= self.block:
+            return [cases]
+        spans = (np.s_[..., first : first + self.block] for first in range(0, n, self.block))
+        return [cases.each(itemgetter(span)) for span in spans]
 
 
-def _stack(data: Sequence[Data], part: Callable[[Data], Array]) -> Array:
-    """A lane for each data set, or a single one to broadcast if they are all the same."""
-    parts = {each: part(each) for each in set(data)}
+def block_size(network: Network, data: Data, settings: Settings) -> int:
+    """The cases in each block of an evaluation. The TAO loss is no sum over cases."""
+    if settings.loss == "tao":
+        return data.cases
+    return ceil(data.cases / ceil(data.cases / network.block))
+
+
+def per_lane(data: Sequence[Data] | Array, part: Callable[[Data], Any]) -> Array:
+    """A matrix from each lane's data set, or a single one to broadcast if they share theirs."""
+    parts = {each: np.atleast_2d(part(each)) for each in set(data)}
     return parts[data[0]][None] if len(parts) == 1 else np.stack([parts[each] for each in data])
 
 
-def _take(array: Array, rows: Array) -> Array:
-    return np.ascontiguousarray(np.take_along_axis(array, rows[:, None], axis=2))
+def _gather(data: Sequence[Data]) -> Cases:
+    return Cases(
+        per_lane(data, Data.design),
+        per_lane(data, Data.targets),
+        None if data[0].weights is None else per_lane(data, attrgetter("weights")),
+        None if data[0].held_out is None else per_lane(data, attrgetter("held_out")),
+    )
+
+
+def _take(part: Array, rows: Array) -> Array:
+    return np.ascontiguousarray(np.take_along_axis(part, rows[:, None], axis=2))

@@ -1,6 +1,8 @@
 """The one loop that serves every optimiser."""
 
 from collections.abc import Callable, Iterator
+from itertools import count
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -23,11 +25,12 @@ class Watch:
 
     def __init__(self, optimizer: Optimizer) -> None:
         lanes = len(optimizer.x)
-        self.validated = optimizer.objective.held_out is not None
+        self.validated = optimizer.objective.cases.held_out is not None
         self.patience = optimizer.settings.patience if self.validated else None
         self.curves = np.empty((lanes, 2, 64)) if optimizer.settings.history else None
-        self.lowest, self.at = np.full(lanes, np.inf), np.zeros(lanes, int)
-        self.x, self.f = optimizer.x.copy(), optimizer.f.copy()
+        if self.patience is not None:
+            self.lowest, self.at = np.full(lanes, np.inf), np.zeros(lanes, int)
+            self.x, self.f = optimizer.x.copy(), optimizer.f.copy()
 
     def observe(self, optimizer: Optimizer) -> Array:
         """Take note of the current iteration, and say which lanes are out of patience."""
@@ -51,43 +54,51 @@ class Watch:
         return objective, loss if self.validated else None
 
 
-def train(optimizer: Optimizer, report: Callable[[float], None]) -> Iterator[tuple[int, Outcome]]:
+def train(
+    optimizer: Optimizer, report: Callable[[float], None] | None
+) -> Iterator[tuple[int, Outcome]]:
     """Sweep until every lane has ended, and yield each with its first position as it does.
 
     `report` hears how many lanes are done, counting a running one by its share of `max_iter`.
     """
     settings, lanes = optimizer.settings, len(optimizer.x)
-    tol = optimizer.default_tol if settings.tol is None else settings.tol
     positions, watch = np.arange(lanes), Watch(optimizer)
-    while True:
-        endings = {"diverged": ~np.isfinite(optimizer.f)}
-        if tol is not None:
-            steepest = np.abs(optimizer.g).max(axis=1)
-            endings["diverged"] |= ~np.isfinite(steepest)
-            endings["converged"] = steepest <= tol
-        endings["converged" if tol is None else "stalled"] = optimizer.stuck
+    for sweeps in count():
+        ended = optimizer.stuck
+        if optimizer.tol is not None:
+            ended = ended | ~(np.abs(optimizer.g).max(axis=1) > optimizer.tol)
         if watch.validated or settings.history:
-            endings["early_stop"] = watch.observe(optimizer)
-        endings["max_iter"] = optimizer.iterations >= settings.max_iter
-        ended = np.logical_or.reduce(list(endings.values()))
-        if ended.any():
+            ended = ended | watch.observe(optimizer)
+        if sweeps >= settings.max_iter:
+            ended = ended | (optimizer.iterations >= settings.max_iter)
+        if np.count_nonzero(ended):
             for lane in ended.nonzero()[0]:
-                ending = next(name for name, holds in endings.items() if holds[lane])
-                yield positions[lane], _outcome(optimizer, watch, lane, ending)
+                yield positions[lane], _outcome(optimizer, watch, lane)
             departure = Departure(ended)
             if not departure.remaining:
                 return
             positions = departure.compact(positions)
-            departure.compact_attributes(optimizer)
+            optimizer.drop(departure)
             departure.compact_attributes(watch)
-            optimizer.objective.drop(departure)
-        report(lanes - len(positions) + optimizer.iterations.sum() / settings.max_iter)
+        if report:
+            report(lanes - len(positions) + optimizer.iterations.sum() / settings.max_iter)
         optimizer.sweep()
 
 
-def _outcome(optimizer: Optimizer, watch: Watch, lane: int, ending: str) -> Outcome:
+def _ending(optimizer: Optimizer, lane: int) -> str:
+    steepest = np.abs(optimizer.g[lane]).max()
+    if not isfinite(optimizer.f[lane] + steepest):
+        return "diverged"
+    if optimizer.tol is not None and steepest <= optimizer.tol:
+        return "converged"
+    if optimizer.stuck[lane]:
+        return "converged" if optimizer.tol is None else "stalled"
+    return "max_iter" if optimizer.iterations[lane] >= optimizer.settings.max_iter else "early_stop"
+
+
+def _outcome(optimizer: Optimizer, watch: Watch, lane: int) -> Outcome:
+    ending, iterations = _ending(optimizer, lane), int(optimizer.iterations[lane])
     kept = optimizer if watch.patience is None else watch
     weights = optimizer.objective.weights(kept.x[lane, None])[0].copy()
     objective = np.inf if ending == "diverged" else float(kept.f[lane])
-    iterations = int(optimizer.iterations[lane])
     return Outcome(weights, objective, iterations, ending, *watch.histories(lane, iterations))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from simstudy.nets.lanes import Array
 from simstudy.nets.optimizers.base import Optimizer
 
 
@@ -10,11 +11,10 @@ class Backprop(Optimizer):
 
     def prepare(self) -> None:
         self.velocity = np.zeros_like(self.x)
-        self.rate = self.settings.learning_rate / self.objective.total_weight()
-        self.rngs = np.array([np.random.default_rng(seed) for seed in self.seeds])
+        self.rate = self.settings.learning_rate / self.objective.total_weight[:, None]
 
     def sweep(self) -> None:
-        cases = self.objective.cases
+        cases = self.objective.n_cases
         size = int(self.settings.batch_size or cases)
         if size >= cases:
             self._descend(self.g)
@@ -25,7 +25,7 @@ class Backprop(Optimizer):
                 self._descend(gradient * (cases / size))
         self.move(self.x)
 
-    def _descend(self, gradient: np.ndarray) -> None:
+    def _descend(self, gradient: Array) -> None:
         self.velocity *= self.settings.momentum
         self.velocity -= self.rate * gradient
         self.x += self.velocity

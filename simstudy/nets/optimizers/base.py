@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from simstudy.nets.lanes import Array
+from simstudy.nets.lanes import Array, Departure
 from simstudy.nets.objective import Objective
 from simstudy.nets.settings import Settings
 
@@ -18,12 +18,13 @@ class Optimizer(ABC):
 
     default_tol: float | None = 0.01
 
-    def __init__(self, objective: Objective, x: Array, seeds: Array, settings: Settings) -> None:
+    def __init__(self, objective: Objective, x: Array, rngs: Array, settings: Settings) -> None:
         self.objective, self.settings = objective, settings
-        self.x, self.seeds = x, seeds
+        self.tol = self.default_tol if settings.tol is None else settings.tol
+        self.x, self.rngs = x, rngs
         self.f, self.g = objective(x)
         self.iterations = np.zeros(len(x), int)
-        self.stuck = np.zeros(len(x), bool)
+        self.stuck = ~np.isfinite(self.f)
         self.prepare()
 
     @staticmethod
@@ -36,10 +37,15 @@ class Optimizer(ABC):
 
     @abstractmethod
     def sweep(self) -> None:
-        """Try one move in each lane; set `stuck` where the objective will fall no further."""
+        """Try a move in each lane; set `stuck` where the objective is not finite or will not fall."""
 
     def move(self, x: Array) -> None:
         """Complete an iteration in every lane."""
         self.x = x
         self.f, self.g = self.objective(x)
         self.iterations += 1
+        self.stuck = ~np.isfinite(self.f)
+
+    def drop(self, departure: Departure) -> None:
+        departure.compact_attributes(self)
+        self.objective.drop(departure)

@@ -1,83 +1,110 @@
-"""Optimisers that search along a direction of descent."""
+"""Optimisers that step along a direction of descent, within a radius that they trust."""
 
 from abc import abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
 from simstudy.nets.lanes import Array
 from simstudy.nets.optimizers.base import Optimizer
 
+FIRST_RADIUS = 0.5
+SETTLED = 0.01  # of the objective per case: a smaller gain per iteration is convergence
+GROW = 3.0
+WIN = 0.25
+SHRINK = 0.35
+WILD = 100
+
+
+class Step(NamedTuple):
+    """A step `s` led to the gradient `g`, a change of `y`; the direction assumed s.y = `expected`.
+
+    The lanes listed in `failed` did not keep it.
+    """
+
+    s: Array
+    g: Array
+    y: Array
+    expected: Array
+    failed: Array
+
 
 class Descent(Optimizer):
+    """Each lane tries the step `-d`, cut to its radius, so a sweep is one evaluation.
+
+    A step that lowers the objective is an iteration, and the next may be twice as long. Cautious
+    steps waste few evaluations, and keep units from saturating early in a poor minimum.
+    """
+
     default_tol = None
+    pace = 1.0  # scales SETTLED: a slow method gains little an iteration, yet much in all
 
     def prepare(self) -> None:
-        self.d = -self.g
-        self.t = 1 / np.maximum(np.sqrt(np.vecdot(self.g, self.g)), 1e-100)
+        self.d = self.first_direction()
+        self.radius = np.full(len(self.x), FIRST_RADIUS)
+        self.gain = self.f.copy()  # a moving average of what an iteration gains
+        # An objective this small beside the variation of y is as good as zero.
+        self.floor = 1e-4 * np.fmin([each.variation for each in self.objective.data], self.f)
+        exact = self.settings.tol is not None or len(self.objective.network.sizes) == 2
+        settled = 0.0 if exact else SETTLED * self.pace / max(self.objective.n_cases, 100)
+        # Without decay the valleys are longer and flatter, so slow progress adds up to more.
+        self.settled = np.where(self.objective.decay > 0, settled, settled / 10)
+        self.resolution = 1e-15 if exact else 1e-10
 
     def sweep(self) -> None:
-        s = self.t[:, None] * self.d
-        x = self.x + s
+        length = np.sqrt(np.vecdot(self.d, self.d))
+        stride = np.minimum(length, self.radius)
+        share = stride / length
+        s = self.d * share[:, None]
+        x = self.x - s
         f, g = self.objective(x)
-        slope = np.vecdot(s, self.g)
-        ok = f <= self.f + 1e-4 * slope
-        y = np.where(ok[:, None], g - self.g, 0.0)
-        shrink = np.fmin(np.fmax(-slope / (2 * (f - self.f - slope)), 0.1), 0.5)
-        self.stuck = ~(-slope > (1e-9 if self.settings.tol is None else 1e-16) * (self.f + 1e-4))
-        np.copyto(self.x, x, where=ok[:, None])
-        np.copyto(self.g, g, where=ok[:, None])
-        np.copyto(self.f, f, where=ok)
-        self.iterations += ok
-        sy = np.vecdot(s, y)
-        d = self.direction(s, y, np.where(sy > 0, 1 / sy, 0.0))
-        np.copyto(self.d, d, where=ok[:, None])
-        self.t = np.where(ok, 1.0, self.t * shrink)
+        promised, gain = np.vecdot(s, self.g), self.f - f
+        failed = (~(gain > 0)).nonzero()[0]
+        tried, average = g, self.gain + WIN * (gain - self.gain)
+        self.radius = stride * GROW
+        self.iterations += 1
+        if len(failed):
+            g = g.copy()
+            for lane in failed.tolist():
+                x[lane], f[lane], g[lane] = self.x[lane], self.f[lane], self.g[lane]
+                average[lane] = self.gain[lane]
+                self.radius[lane] = stride[lane] * SHRINK
+                self.iterations[lane] -= 1
+                if not gain[lane] > -WILD * promised[lane]:
+                    tried[lane] = g[lane]
+        step = Step(s, tried, self.g - tried, promised * share, failed)
+        self.x, self.f, self.g, self.gain = x, f, g, average
+        size = f + self.floor
+        self.stuck = ~(promised > self.resolution * size) | (average < self.settled * size)
+        self.d = self.next_direction(step)
 
     @abstractmethod
-    def direction(self, s: Array, y: Array, rho: Array) -> Array: ...
+    def first_direction(self) -> Array: ...
+
+    @abstractmethod
+    def next_direction(self, step: Step) -> Array: ...
 
 
-class BFGS(Descent):
-    @staticmethod
-    def floats_per_lane(n_weights: int) -> int:
-        return 2 * n_weights**2
+class ConjugateGradients(Descent):
+    """Polak-Ribiere directions. A second gradient close by gives the curvature along each."""
 
-    def prepare(self) -> None:
-        super().prepare()
-        self.H = np.tile(np.eye(self.x.shape[1]), (len(self.x), 1, 1))
+    pace = 0.02
 
-    def direction(self, s: Array, y: Array, rho: Array) -> Array:
-        u = np.matvec(self.H, y)
-        v = rho[:, None] * (((1 + rho * np.vecdot(y, u)) / 2)[:, None] * s - u)
-        self.H += np.stack([s, v], 2) @ np.stack([v, s], 1)
-        return -np.matvec(self.H, self.g)
+    def first_direction(self) -> Array:
+        self.search, self.norm = self.g.copy(), np.vecdot(self.g, self.g)
+        return self._newton_step()
 
+    def next_direction(self, step: Step) -> Array:
+        beta = np.fmax(-np.vecdot(self.g, step.y) / self.norm, 0.0)
+        beta[step.failed] = 0.0
+        search = self.g + beta[:, None] * self.search
+        self.search = np.where(np.vecdot(search, self.g)[:, None] > 0, search, self.g)
+        self.norm = np.vecdot(self.g, self.g)
+        return self._newton_step()
 
-class LimitedBFGS(Descent):
-    memory = 10
-
-    def prepare(self) -> None:
-        super().prepare()
-        self.S = np.zeros((len(self.x), self.memory, self.x.shape[1]))
-        self.Y = self.S.copy()
-        self.rho = np.zeros((len(self.x), self.memory))
-        self.gamma = self.t.copy()
-        self.sweeps = 0
-
-    def direction(self, s: Array, y: Array, rho: Array) -> Array:
-        k = self.sweeps % self.memory
-        self.sweeps += 1
-        self.S[:, k], self.Y[:, k], self.rho[:, k] = s, y, rho
-        self.gamma = np.where(rho > 0, 1 / (rho * np.vecdot(y, y)), self.gamma)
-        d, alpha = -self.g, {}
-        for i in range(k, k - self.memory, -1):
-            alpha[i] = self.rho[:, i] * np.vecdot(self.S[:, i], d)
-            d -= alpha[i][:, None] * self.Y[:, i]
-        d *= self.gamma[:, None]
-        for i in reversed(alpha):
-            d += (alpha[i] - self.rho[:, i] * np.vecdot(self.Y[:, i], d))[:, None] * self.S[:, i]
-        return d
-
-
-class ConjugateGradients(LimitedBFGS):
-    memory = 1
+    def _newton_step(self) -> Array:
+        unit = self.search / np.sqrt(np.vecdot(self.search, self.search))[:, None]
+        _, nearby = self.objective(self.x - 1e-6 * unit)
+        curvature = np.vecdot(self.g - nearby, unit) / 1e-6
+        length = np.where(curvature > 0, np.vecdot(self.g, unit) / curvature, 1e10)
+        return unit * length[:, None]

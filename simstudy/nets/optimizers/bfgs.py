@@ -1,0 +1,103 @@
+"""Quasi-Newton directions, H g, where H learns the inverse Hessian from the steps taken."""
+
+import numpy as np
+
+from simstudy.nets.lanes import Array, Departure
+from simstudy.nets.optimizers.descent import Descent, Step
+from simstudy.nets.optimizers.preconditioner import Preconditioner
+
+QUEUE = 16  # updates of H that wait to be added in one product
+MEMORY = 20  # steps that limited-memory BFGS remembers
+FL = 0.1
+
+
+class BFGS(Descent):
+    """H = gamma (M + the sum of s v' + v s' over the queue).
+
+    The queue fills from its middle outwards, s to one side and v to the other, so that reversing
+    it pairs them. Every lane takes a slot each sweep, which keeps a lane's rounding its own.
+    """
+
+    @staticmethod
+    def floats_per_lane(n_weights: int) -> int:
+        return (n_weights + 2 * QUEUE + 10) * n_weights
+
+    def first_direction(self) -> Array:
+        lanes, n_weights = self.x.shape
+        self.M = Preconditioner(self.objective).matrix()
+        self.queue, self.waiting = np.empty((lanes, 2 * QUEUE, n_weights)), 0
+        return np.matvec(self.M, self.g)
+
+    def next_direction(self, step: Step) -> Array:
+        d = self._times(step.g)
+        Hy = self.d - d
+        if len(step.failed):
+            d[step.failed] = self.d.take(step.failed, axis=0)
+        sy = np.maximum(np.vecdot(step.s, step.y), FL * step.expected)
+        k = self.waiting = self.waiting + 1
+        s, v = self.queue[:, QUEUE - k], self.queue[:, QUEUE + k - 1]
+        np.divide(step.s, sy[:, None], s)
+        np.subtract(s * (0.5 * (sy + np.vecdot(step.y, Hy)))[:, None], Hy, v)
+        d += _paired(self.queue[:, QUEUE - k : QUEUE + k : 2 * k - 1], self.g)
+        return d
+
+    def _times(self, g: Array) -> Array:
+        if self.waiting == QUEUE:
+            lanes = max(2**15 // self.M[0].size, 1)
+            for first in range(0, len(g), lanes):
+                queue = self.queue[first : first + lanes]
+                self.M[first : first + lanes] += queue.mT @ queue[:, ::-1].copy()
+            self.waiting = 0
+        product = np.matvec(self.M, g)
+        if self.waiting:
+            product += _paired(self.queue[:, QUEUE - self.waiting : QUEUE + self.waiting], g)
+        return product
+
+
+def _paired(queue: Array, g: Array) -> Array:
+    return np.vecmat(np.matvec(queue, g)[:, ::-1].copy(), queue)
+
+
+class LimitedBFGS(Descent):
+    """H is the preconditioner, scaled, and updated by the last few steps.
+
+    The two loops of the usual recursion are triangular solves with R[i, j] = s_i . y_j, for step i
+    no later than step j. Keeping the inverse of R turns each into a product.
+    """
+
+    @staticmethod
+    def floats_per_lane(n_weights: int) -> int:
+        return (2 * MEMORY + 10) * n_weights
+
+    def first_direction(self) -> Array:
+        lanes, n_weights = self.x.shape
+        self.precondition = Preconditioner(self.objective)
+        self.S, self.Y = np.zeros((2, lanes, MEMORY, n_weights))
+        self.inverse, self.sy = np.zeros((lanes, MEMORY, MEMORY)), np.zeros((lanes, MEMORY))
+        self.gamma, self.slot = np.ones(lanes), 0
+        return self.precondition(self.g)
+
+    def next_direction(self, step: Step) -> Array:
+        s, y, expected = step.s, step.y, step.expected
+        sy = np.vecdot(s, y)
+        curved = sy > 1e-8 * expected
+        self._remember(s, y, sy, np.where(curved, 1 / sy, 0.0))
+        otherwise = np.where(sy == 0, self.gamma, 2 * self.gamma)
+        self.gamma = np.where(curved, sy / np.vecdot(y, self.precondition(y)), otherwise)
+        alpha = np.matvec(self.inverse, np.matvec(self.S, self.g))
+        r = self.precondition(self.g - np.vecmat(alpha, self.Y)) * self.gamma[:, None]
+        beta = np.vecmat(self.sy * alpha - np.matvec(self.Y, r), self.inverse)
+        return r + np.vecmat(beta, self.S)
+
+    def drop(self, departure: Departure) -> None:
+        super().drop(departure)
+        self.precondition.drop(departure)
+
+    def _remember(self, s: Array, y: Array, sy: Array, rho: Array) -> None:
+        """Replace the oldest step. With rho = 0 the slot has no effect."""
+        k = self.slot = (self.slot + 1) % MEMORY
+        self.S[:, k], self.Y[:, k], self.sy[:, k] = s, y, sy
+        self.inverse[:, k] = 0.0
+        self.inverse[:, :, k] = 0.0
+        self.inverse[:, :, k] = np.matvec(self.inverse, np.matvec(self.S, y)) * -rho[:, None]
+        self.inverse[:, k, k] = rho

@@ -1,0 +1,43 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from simstudy.nets import Settings
+from simstudy.nets.data import Data
+from simstudy.nets.network import Network
+from simstudy.nets.objective import Objective
+from simstudy.nets.optimizers.bfgs import BFGS, MEMORY, LimitedBFGS
+from simstudy.nets.optimizers.preconditioner import Preconditioner
+
+
+def textbook(H, pairs):
+    for s, y in pairs:
+        V = np.eye(len(s)) - np.outer(s, y) / (s @ y)
+        H = V @ H @ V.T + np.outer(s, s) / (s @ y)
+    return H
+
+
+@pytest.mark.parametrize("kind", [BFGS, LimitedBFGS])
+def test_direction_follows_the_textbook_update(X, y, kind):
+    rng, settings = np.random.default_rng(0), Settings()
+    network = Network((3, 2, 1), settings.chosen_activation)
+    objective = Objective(network, [Data(X, y, None, None, settings)], np.ones(1), settings)
+    optimizer = kind(objective, rng.normal(size=(1, 11)), np.array([rng]), settings)
+    first, pairs = Preconditioner(objective).matrix()[0], []
+    for _ in range(45):
+        change = rng.normal(size=(1, 11))
+        s, optimizer.g = change * np.arange(1, 12), optimizer.g - change
+        step = SimpleNamespace(s=s, g=optimizer.g, y=change, expected=np.zeros(1), failed=[])
+        optimizer.d = optimizer.next_direction(step)
+        pairs.append((s[0], change[0]))
+    if kind is LimitedBFGS:
+        s, change = pairs[-1]
+        first, pairs = first * (s @ change) / (change @ first @ change), pairs[-MEMORY:]
+    np.testing.assert_allclose(optimizer.d[0], textbook(first, pairs) @ optimizer.g[0])
+
+
+def test_raw_calendar_years_are_fitted(X, y, fit_one):
+    years = 2000 + 10 * X
+    fit = fit_one(years, y, (), 0, standardize=False)
+    assert fit.objective == pytest.approx(fit_one(X, y, 0, standardize=False).objective)
