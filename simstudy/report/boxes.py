@@ -72,14 +72,14 @@ def boxplot(
                     margin=0.65 if sharey else 0.3, titles=titles)  # fmt: skip
     ticks = Ticks(xs.names(), panels.width / xs.size)
     height = HEIGHT if panels.rows == 1 else 0.75 * HEIGHT
-    figure, grid = panels.draw(height + ticks.height + 0.35, sharey=sharey)
+    figure, grid = panels.draw(height + 0.1, ticks.height + 0.3, sharey=sharey)
     looks = dict(zip(lines or {}, cycle(LINE_STYLES)))
     for panel, axes in enumerate(grid):
         _draw_boxes(axes, parts[panel], xs.size, hues.size)
         _mark_infinite(axes, parts[panel], hues.size)
         for label, level in heights[panel].items():
             axes.axhline(level, linewidth=0.9, zorder=0.8, **looks[label])
-        ticks.draw(axes)
+        ticks.draw(axes, labelled=panels.ends_column(panel))
         across = xs.title if xlabel is None else xlabel
         axes.set_xlabel(fit_axis_label(across, panels.width) * panels.ends_column(panel))
         up = y if ylabel is None else ylabel
@@ -153,7 +153,9 @@ def _mark_infinite(axes: Axes, part: pd.DataFrame, hues: int) -> None:
         found = part[part["y"] == value].drop_duplicates()
         if len(found):
             places = found["x"] + SPREAD * ((found["hue"] + 0.5) / hues - 0.5)
-            marks = Line2D(places, [edge] * len(places), marker=marker, linestyle="none", color=INK)
+            marks = Line2D(
+                list(places), [edge] * len(places), marker=marker, linestyle="none", color=INK
+            )
             marks.set(transform=axes.get_xaxis_transform(), clip_on=False)
             axes.add_artist(marks)
 

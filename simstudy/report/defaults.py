@@ -43,13 +43,14 @@ class Design(NamedTuple):
     @classmethod
     def of(cls, cells: pd.DataFrame, stored: Stored) -> "Design":
         methods, generators, estimand = (
-            [name for name in names if cells[name].nunique(dropna=False) > 1]
+            [name for name in names if _tells_apart(name, cells, stored.summary)]
             for names in (stored.keys("method"), stored.keys("generator"), ["estimand"])
         )
         dimensions = [
             dimension
             for names in (generators, estimand, methods)
             for dimension in _dimensions(cells, names)
+            if dimension.size > 1
         ]
         return cls(levels_of(cells, methods), levels_of(cells, generators + estimand), dimensions)
 
@@ -71,6 +72,11 @@ def choose(stored: Stored) -> Iterator[Choice]:
     for measure, target in targets.items():
         yield _of_measure(_cells(stored, measure), measure, target, stored)
     yield from _zips(stored)
+
+
+def _tells_apart(column: str, cells: pd.DataFrame, summary: pd.DataFrame) -> bool:
+    """A figure names its one method too, if the study has others."""
+    return cells[column].notna().any() and summary[column].nunique(dropna=False) > 1
 
 
 def _dimensions(cells: pd.DataFrame, names: list[str]) -> list[Levels]:
@@ -127,7 +133,9 @@ def _heat_map_sides(design: Design) -> dict[str, Any] | None:
         return None
     if len(sides) == 3 and sides[2].size > MAX_PANELS:
         return None
-    return dict(zip(("x", "y", "col"), (side.columns for side in sides), strict=False))
+    x, y = sides[0].columns, sides[1].columns
+    others = design.scenarios.columns + design.methods.columns
+    return {"x": x, "y": y, "col": [name for name in others if name not in x + y]}
 
 
 def _boxes(stored: Stored, measures: list[str]) -> Iterator[Choice]:

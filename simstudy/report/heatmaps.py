@@ -54,10 +54,10 @@ def heatmap(
     panels = Panels(cols, width, beside=0.15, margin=rows.width + 1.4, titles=titles)
     ticks = Ticks(xs.names(), panels.width / xs.size)
     texts = _texts(cells, panels.width / xs.size, height / ys.size)
-    figure, grid = panels.draw(height + ticks.height + 0.35)
+    figure, grid = panels.draw(height + 0.1, ticks.height + 0.3)
     for panel, axes in enumerate(grid):
         _draw_tiles(axes, tiles[panel], colouring)
-        ticks.draw(axes)
+        ticks.draw(axes, labelled=panels.ends_column(panel))
         rows.draw(axes, labelled=panels.starts_row(panel))
         axes.set_xlabel(fit_axis_label(xs.title, panels.width) * panels.ends_column(panel))
         axes.set_ylabel(fit_axis_label(ys.title, height) * panels.starts_row(panel))

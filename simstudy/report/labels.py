@@ -73,8 +73,9 @@ class Ticks:
             self.positions, self.texts = _stacked(names, slot, 1.8)
         self.height = max(map(text_width if self.turned else text_height, self.texts))
 
-    def draw(self, axes: Axes) -> None:
+    def draw(self, axes: Axes, labelled: bool = True) -> None:
         axes.set_xticks(self.positions, self.texts, rotation=90 if self.turned else 0)
+        axes.tick_params(labelbottom=labelled)
         axes.set_xlim(-0.5, self.count - 0.5)
 
 

@@ -47,7 +47,7 @@ def lollipop(
     slot = 0.23 if max(map(text_width, phrases)) < 2.2 else 0.45
     names = RowNames(phrases, slot)
     panels = Panels(cols, 1.3, beside=0.3, margin=names.width + 0.15, titles=titles)
-    figure, grid = panels.draw(max(ys.size, 2) * slot + (0.55 if panels.rows == 1 else 0.45))
+    figure, grid = panels.draw(max(ys.size, 2) * slot + 0.35, 0.25)
     limits = _limits(np.concatenate([values, values - reach, values + reach, [target]]))
     label = fit_axis_label(measure if xlabel is None else xlabel, panels.width)
     for panel, axes in enumerate(grid):

@@ -45,10 +45,11 @@ class Panels:
         self.page_width = self.columns * (self.width + beside) + margin
         self.titles = fit_apart(names, self.width, 6, TITLE)
 
-    def draw(self, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
-        """The figure and its panels, each `height` tall with the labels under it."""
+    def draw(self, height: float, under: float, **shared: Any) -> tuple[Figure, list[Axes]]:
+        """The figure and its panels, each `height` tall, with room `under` them for labels."""
         above = max(text_height(title, TITLE) + 0.15 if title else 0 for title in self.titles)
-        figure = new_figure(self.page_width, self.rows * (height + above) + 0.1)
+        ragged = 2 if len(self.titles) % self.columns else 1  # two rows then end a column
+        figure = new_figure(self.page_width, self.rows * (height + above) + ragged * under + 0.1)
         grid = list(figure.subplots(self.rows, self.columns, squeeze=False, **shared).flat)
         for spare in grid[len(self.titles) :]:
             spare.remove()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -36,14 +37,14 @@ class Scale:
     def place(self, values: np.ndarray) -> np.ndarray:
         """Heights in the panel: 0 at `low` and 1 at `high`."""
         plain = self._plain(np.log(np.maximum(values, 1e-320)) if self.log else values)
-        below, above = self._rates()
+        below, above = self._rates
         inside = np.clip(plain, 0, 1)
         return inside + _squeeze(plain - inside, np.where(plain < 0, below, above))
 
     @np.errstate(all="ignore")
     def value(self, heights: np.ndarray) -> np.ndarray:
         """The inverse of `place`."""
-        below, above = self._rates()
+        below, above = self._rates
         inside = np.clip(heights, 0, 1)
         plain = inside + _stretch(heights - inside, np.where(np.less(heights, 0), below, above))
         values = self.low + plain * (self.high - self.low)
@@ -69,6 +70,7 @@ class Scale:
     def _plain(self, values: np.ndarray) -> np.ndarray:
         return (np.asarray(values) - self.low) / (self.high - self.low)
 
+    @cached_property
     def _rates(self) -> tuple[float, float]:
         """For each band, the rate of compression at which the furthest value just fits."""
         beyond = abs(self._plain(np.array([self.least, self.most])) - [0, 1])

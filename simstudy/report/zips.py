@@ -43,7 +43,7 @@ def zip_plot(
     cols = in_order_of(titles, levels_of(estimates[known], col))
 
     panels = Panels(cols, 1.3, beside=0.25, margin=0.55, titles=titles)
-    figure, grid = panels.draw(HEIGHT + 0.45, sharey=True)
+    figure, grid = panels.draw(HEIGHT + 0.35, 0.25, sharey=True)
     for panel, axes in enumerate(grid):
         _draw(axes, lower[cols.codes == panel], upper[cols.codes == panel])
         axes.axhline(100 * level, **TARGET_LINE)
