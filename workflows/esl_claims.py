@@ -204,7 +204,7 @@ def hidden_units(runs):
 
 def curve(axes, cells, x, **look):
     axes.errorbar(cells[x], cells["value"], 1.96 * cells["mcse"], marker="o", **look)
-    axes.grid(axis="y")
+    axes.grid(True, axis="y")
 
 
 @study.figure
@@ -220,7 +220,7 @@ def starts_or_data(summary):
         cells = shares[(shares["generator"] == generator) & (shares["decay"] == decay)]
         curve(axes, cells, "hidden", label=f"{generator.capitalize()}, decay {decay}")
     axes.set(xlabel="Hidden units", xticks=range(1, 11))
-    axes.set(ylabel="Share of the variance due to the starts", ylim=(-0.03, 1.03))
+    axes.set(ylabel="Variance: share due to starts", ylim=(-0.03, 1.03))
     figure.legend(loc="outside lower center", ncols=4)
     return figure
 

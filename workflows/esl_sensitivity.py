@@ -9,7 +9,7 @@ from simstudy import Options, Study, nets
 study = Study(
     "esl_sensitivity",
     seed=1,
-    replicates=100,
+    replicates=200,
     aim="How much does test error depend on the iteration cap, and on standardising the response?",
 )
 
