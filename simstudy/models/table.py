@@ -159,7 +159,7 @@ def _read_array(model: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
 
 def _to_pandas(X: Any) -> Any:
     """A dict of columns or of cells, or another library's table, as a frame."""
-    if isinstance(X, dict):
+    if type(X) is dict:  # not a subclass, as SciPy's sparse DOK arrays are
         return pd.DataFrame(X, index=None if any(map(np.ndim, X.values())) else [0])
     return X.to_pandas() if hasattr(type(X), "to_pandas") else X
 

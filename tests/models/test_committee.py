@@ -36,9 +36,10 @@ def test_bagged_lines_vary_as_the_sandwich_formula_says():
 
 @pytest.mark.parametrize("combine", ["best", "average"])
 def test_a_start_that_diverges_is_left_out(combine):
-    starts = [np.full(9, 1e200), np.linspace(-1, 1, 9)]
+    starts = [np.full(9, 1e100), np.linspace(-1, 1, 9)]
+    model = NetRegressor(2, activation="identity", decay=0.1, start_weights=starts, combine=combine)
     with pytest.warns(ConvergenceWarning, match="1 of 2 starts diverged"):
-        model = NetRegressor(2, decay=0.1, start_weights=starts, combine=combine).fit(X, Y)
+        model.fit(X, Y)
     assert model.starts_["kept"].tolist() == [False, True]
     assert model.converged_ and np.isfinite(model.predict(X)).all()
 

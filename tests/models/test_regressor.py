@@ -72,7 +72,7 @@ def test_tao_resists_a_tenth_of_outliers():
 @pytest.mark.parametrize(("direction", "sign"), [("up", 1), ("down", -1)])
 def test_a_monotone_net_is_monotone_far_beyond_data_that_are_not(direction, sign):
     frame = pd.DataFrame({"site": ["a", "b", "c", "d"] * 25, "dose": X[:, 1], "age": X[:, 0]})
-    model = NetRegressor((4, 3), decay=0.01, monotone={"dose": direction}, max_iter=100)
+    model = NetRegressor((4, 3), decay=0.01, monotone={"dose": direction}, starts=5, max_iter=200)
     model.fit(frame, Y)
     doses = np.linspace(-20, 20, 200)
     for age in np.linspace(-10, 10, 7):
