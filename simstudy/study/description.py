@@ -16,7 +16,7 @@ from simstudy.study.code.source import shipped
 from simstudy.study.design import Design
 from simstudy.study.plan import Plan
 from simstudy.study.roles import Role
-from simstudy.study.setups import file_digests
+from simstudy.study.setups import checksums
 from simstudy.study.study import Study
 
 
@@ -36,7 +36,7 @@ def written_key(design: Design) -> str:
             sorted(map(levels.label, role.settings)),
             [role.options.starts, role.options.keep, role.options.share],
             role.options.where and inspect_role(replace(role, function=role.options.where)).digest,
-            file_digests(study, role),
+            sorted(map(str, checksums(study, role.files).values())),
         ]
         for role, code in design.code.items()
     }

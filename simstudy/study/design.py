@@ -27,14 +27,26 @@ MAX_RUNS = 1_000_000_000
 class Setting:
     """A scenario (a generator at its levels) or an arm (a method at its levels and one start).
 
-    The label names it and seeds it. The key also covers its code, and finds its stored runs.
+    The key also covers its code, and finds its stored runs.
     """
 
     role: Role
     levels: dict[str, Level]
     start: int
-    label: str
     key: str
+
+    @property
+    def label(self) -> str:
+        """Its name and levels, as text."""
+        return f"{self.role.name}({levels.label(self.levels)})"
+
+    @cached_property
+    def stream(self) -> str:
+        """What seeds it: its label, less the factors whose levels share random numbers."""
+        share = self.role.options.share
+        shared = self.levels if share is True else share or ()
+        own = {name: level for name, level in self.levels.items() if name not in shared}
+        return f"{self.role.name}({levels.label(own)})"
 
 
 class Task(NamedTuple):
@@ -102,7 +114,7 @@ class Design:
     @cached_property
     def setups(self) -> Setups:
         """The setup outputs, computed now unless they are stored."""
-        setups = Setups(self.study, self.seed, self.results / "setup", self.taken)
+        setups = Setups(self.study, self.seed, self.results / "setup", self.taken, self.record())
         setups.run(self._own_causes)
         return setups
 
@@ -146,10 +158,9 @@ class Design:
                 role.settings, key=lambda s: [levels.rank(s[n]) if n in s else (-1,) for n in names]
             )
             for setting, start in itertools.product(ordered, range(role.options.starts)):
-                label = f"{role.name}({levels.label(setting)})"
                 # 1 and 1.0 draw the same numbers, but a function may treat them differently.
                 key = digest(causes, role.name, repr(sorted(setting.items())), start)
-                yield Setting(role, setting, start, label, key)
+                yield Setting(role, setting, start, key)
 
     @cached_property
     def grid(self) -> list[tuple[int, ...]]:
@@ -188,15 +199,12 @@ class Design:
         return {role: digest(self.causes[role]) for role in self.metrics}
 
     def data_stream(self, scenario: Setting) -> tuple[Any, ...]:
-        """The coordinates of a scenario's data, less the factors that share random numbers."""
-        share = scenario.role.options.share
-        shared = scenario.levels if share is True else share or ()
-        own = {name: level for name, level in scenario.levels.items() if name not in shared}
-        return self.seed, "data", scenario.role.name, levels.label(own)
+        """The coordinates of a scenario's data."""
+        return self.seed, "data", scenario.stream
 
     def run_stream(self, role: Role, scenario: Setting, arm: Setting) -> tuple[Any, ...]:
         """The coordinates of a method's or metric's draws."""
-        return self.seed, role.kind, role.name, scenario.label, arm.label, arm.start
+        return self.seed, role.kind, role.name, scenario.stream, arm.stream, arm.start
 
     def record(self) -> dict[str, Any]:
         """What every stored file says of itself."""

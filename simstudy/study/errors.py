@@ -13,11 +13,11 @@ class StudyError(ValueError):
     """Something that the user can put right. Its text is the whole message."""
 
 
-def suggest(name: str, valid: Iterable[str]) -> str:
+def suggest(name: str, valid: Iterable[str], cutoff: float = 0.5) -> str:
     """A sentence with the nearest valid name, if any is near, and the choices."""
     choices = sorted(valid)
     lowered = {choice.lower(): choice for choice in choices}
-    near = difflib.get_close_matches(name.lower(), lowered, n=1, cutoff=0.5)
+    near = difflib.get_close_matches(name.lower(), lowered, n=1, cutoff=cutoff)
     guess = f"Did you mean {lowered[near[0]]!r}? " if near else ""
     return f"{guess}Available: {', '.join(choices) or 'nothing'}."
 

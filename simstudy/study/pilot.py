@@ -135,4 +135,6 @@ class Pilot:
                 raise metric.mistake("has the name of a measure that simstudy computes itself.")
         for role in (*self.design.generators, *self.design.methods):
             for name in set(role.options.keep) - everything:
-                raise role.mistake(f"does not return {name!r} to keep. {suggest(name, everything)}")
+                # Without a near name, it may be that only other cells return it.
+                if (hint := suggest(name, everything, cutoff=0.8)).startswith("Did"):
+                    raise role.mistake(f"does not return {name!r} to keep. {hint}")

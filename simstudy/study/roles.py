@@ -26,7 +26,7 @@ class Options:
         run, and every output is a sequence of that length.
     keep: outputs to store although they are not scalars.
     where: a function of factors, wired by name; only the cells where it is true are run.
-    share: a generator's factors (True: all) whose levels use the same random numbers.
+    share: the factors (True: all) whose levels use the same random numbers.
     """
 
     starts: int = 1
@@ -55,7 +55,7 @@ class Options:
 
 _OPTIONS_OF = {
     "generator": {"batch", "keep", "where", "share"},
-    "method": {"batch", "keep", "where", "starts"},
+    "method": {"batch", "keep", "where", "share", "starts"},
     "metric": {"batch"},
 }
 
@@ -152,9 +152,9 @@ class Role:
                 raise self.mistake(f"has a factor {name!r}, a name that simstudy uses.{hint}")
             if name in self.parameters:
                 continue
-            if name in _OPTIONS_OF[self.kind]:
+            if name in ("starts", "where"):
                 raise self.mistake(f"does not take {name!r}. Write options=Options({name}=...).")
-            hint = suggest(name, defaulted.difference(self.factors))
+            hint = suggest(name, defaulted.difference(self.factors), cutoff=0.7)
             if hint.startswith("Did"):  # Else the default would silently stand in for the factor.
                 raise self.mistake(f"does not take its factor {name!r}. {hint}")
 

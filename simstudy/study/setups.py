@@ -1,9 +1,10 @@
 """Running a study's setup functions, once each."""
 
 import contextlib
+import os
 import pickle
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,14 @@ import cloudpickle
 from threadpoolctl import threadpool_limits
 
 from simstudy.study.code.digest import digest
+from simstudy.study.code.reads import files_read
+from simstudy.study.code.source import is_local
 from simstudy.study.errors import StudyError, users_traceback
 from simstudy.study.names import NOT_FOR_OUTPUTS
 from simstudy.study.roles import Role
 from simstudy.study.running import streams
 from simstudy.study.running.copies import private
+from simstudy.study.running.outputs import faults
 from simstudy.study.store import files
 from simstudy.study.study import Study
 
@@ -26,10 +30,10 @@ def home(study: Study) -> Path:
     return study.file.parent if study.file else Path.cwd()
 
 
-def file_digests(study: Study, role: Role) -> list[str | None]:
-    """A checksum for each file that the role declares, or None where there is no such file."""
-    paths = [home(study) / name for name in sorted(role.files)]
-    return [files.checksum(path) if path.is_file() else None for path in paths]
+def checksums(study: Study, names: Iterable[str]) -> dict[str, str | None]:
+    """A checksum for each of these files, or None where there is no such file."""
+    paths = {name: home(study) / name for name in sorted(names)}
+    return {name: files.checksum(path) if path.is_file() else None for name, path in paths.items()}
 
 
 @dataclass
@@ -40,8 +44,10 @@ class Setups:
     seed: int
     folder: Path
     taken: set[str]
+    record: dict[str, Any]
     values: dict[str, Any] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)
+    folders: list[Path] = field(default_factory=list)
 
     def keys_for(self, role: Role) -> list[str]:
         """The keys of the setup calls on which this role draws."""
@@ -61,30 +67,39 @@ class Setups:
             key = digest(
                 role.name, self.seed, digest_of(role), self._files(role), self.keys_for(role)
             )
-            for name, value in self._outputs(role, self.folder / key).items():
+            self.folders.append(self.folder / key)
+            outputs, read = self._outputs(role, self.folder / key)
+            for name, value in outputs.items():
                 if name in NOT_FOR_OUTPUTS | self.taken or name in self.values:
                     raise role.mistake(f"returns {name!r}, a name that is already in use.")
-                self.values[name], self.keys[name] = value, key
+                self.values[name], self.keys[name] = (
+                    value,
+                    digest(key, sorted(map(str, read.values()))),
+                )
 
-    def _files(self, role: Role) -> list[str | None]:
-        digests = file_digests(self.study, role)
-        if None in digests:
-            name = sorted(role.files)[digests.index(None)]
+    def _files(self, role: Role) -> list[str]:
+        digests = checksums(self.study, role.files)
+        for name in (name for name, found in digests.items() if found is None):
             raise role.mistake(f"needs the file {name!r}, which is not in {home(self.study)}.")
-        return digests
+        return sorted(map(str, digests.values()))
 
-    def _outputs(self, role: Role, folder: Path) -> dict[str, Any]:
-        for path in folder.glob("*.pickle"):
-            if files.intact(path):
-                return dict(pickle.loads(path.read_bytes()))
-        outputs = self._call(role)
+    def _outputs(self, role: Role, folder: Path) -> tuple[dict[str, Any], dict[str, str | None]]:
+        """The outputs, and the checksums of the files that were read, declared or not."""
+        for path in filter(files.intact, folder.glob("*.pickle")):
+            stored = pickle.loads(path.read_bytes())
+            files.refuse_newer(path, stored)
+            if stored["read"] == checksums(self.study, stored["read"]):
+                return stored["outputs"], stored["read"]
+        with files_read(is_local) as paths:
+            outputs = self._call(role)
+        read = checksums(self.study, [os.path.relpath(path, home(self.study)) for path in paths])
         try:
-            content = cloudpickle.dumps(dict(outputs))
+            content = cloudpickle.dumps(self.record | {"outputs": dict(outputs), "read": read})
         except (TypeError, pickle.PicklingError) as error:
             raise role.mistake(f"returns something that cannot be stored: {error}.") from None
         shutil.rmtree(folder, ignore_errors=True)
         files.write_checked(folder, content, ".pickle")
-        return dict(pickle.loads(content))
+        return pickle.loads(content)["outputs"], read
 
     def _call(self, role: Role) -> Mapping[str, Any]:
         seeds = streams.seeds((self.seed, "setup", role.name), range(1))
@@ -103,4 +118,6 @@ class Setups:
             raise role.mistake(
                 f"must return a dict of named outputs, not {type(outputs).__name__}."
             )
+        for fault in faults(role, "truth", [outputs.get("truth", 0.0)]).values():
+            raise fault if isinstance(fault, StudyError) else role.mistake(f"failed: {fault}.")
         return outputs

@@ -100,7 +100,11 @@ def test_a_second_run_is_refused_and_an_edit_does_not_reach_the_first(study):
 
 
 def test_a_write_that_finds_no_room_loses_nothing(study):
-    body = "@study.method(options=Options(keep='big'))\ndef m(rng):\n    return {'big': rng.random(9000)}"
+    body = """
+    @study.method(options=Options(keep="big"))
+    def m(rng):
+        return {"big": rng.random(9000)}
+    """
     before = study.write(body).run(replicates=2)
     kept = study.chunks()
 

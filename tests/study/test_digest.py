@@ -124,14 +124,6 @@ def test_a_package_brings_the_versions_of_what_it_requires():
     assert "scikit-learn" in versions
 
 
-def test_data_read_at_the_top_level_are_part_of_the_digest(project):
-    (project.folder / "shift.txt").write_text("1 2")
-    body = "A = np.loadtxt('shift.txt')\n@study.method\ndef m():\n    return {'a': A[0]}"
-    project.write(body).run()
-    (project.folder / "shift.txt").write_text("3 2")
-    assert set(project.run()["a"]) == {3}
-
-
 def test_a_setup_runs_once_and_again_when_its_file_changes(project):
     body = """
     @study.setup(files=["shift.txt"])
@@ -213,3 +205,21 @@ def test_a_module_edited_after_its_import_is_not_stored_as_the_new_code(project,
     del sys.modules["shifts"]
     assert set(notebook(monkeypatch, cells).run()["y"]) == {2}
     del sys.modules["shifts"]
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        "@study.setup\ndef s():\n    return {'a': np.loadtxt('a.txt')[0]}\n"
+        "@study.method\ndef m(a):\n    return {'b': a}",
+        "A = np.loadtxt('a.txt')\n@study.method\ndef m():\n    return {'b': A[0]}",
+        "F = np.poly1d(np.loadtxt('a.txt'))\n@study.method\ndef m():\n    return {'b': F(1) - 2}",
+        "import pandas\nT = pandas.read_csv('a.txt', sep=' ', header=None)\n"
+        "@study.method\ndef m():\n    return {'b': T[0][0]}",
+    ],
+)
+def test_a_file_that_is_read_but_not_declared_still_counts(project, reader):
+    (project.folder / "a.txt").write_text("1 2")
+    project.write(reader).run()
+    assert project.to_do() == {}
+    assert set(project.edit("1", "3", "a.txt").run()["b"]) == {3}

@@ -22,7 +22,7 @@ PLAIN = "@study.method\n" + MEAN
         ("@study.method(k=[np.mean])\n" + MEAN, 9, "cannot be a level"),
         ("@study.method(k=[1, '1'])\n" + MEAN, 9, "read alike"),
         ("@study.method(trimm=[1])\ndef m(x, trim=0):\n    return {}", 9, "Did you mean 'trim'"),
-        ("@study.method(options=Options(share=True))\n" + MEAN, 9, "cannot have the option"),
+        ("@study.method(options=Options(share='k'))\n" + MEAN, 9, "no factor 'k' to share"),
         ("@study.method(options=Options(starts=0))\n" + MEAN, 8, "starts must be a whole"),
         ("@study.method(options=Options(where=lambda nn: 1))\n" + MEAN, 9, "Did you mean 'n'"),
         ("@study.method(options=Options(keep='estimat'))\n" + MEAN, 9, "mean 'estimate'"),

@@ -115,7 +115,7 @@ def test_an_output_has_one_type_however_the_runs_were_chunked(project):
     @study.method
     def m(replicate):
         late = replicate > 3
-        return {"a": 0.5 if late else 1, "b": "x" if late else 1, "c": True} | ({"d": 1} if late else {})
+        return {"a": 0.5, "b": "x", "c": True, "d": 1} if late else {"a": 1, "b": 1, "c": True}
     """
     project.write(body).run(replicates=3)
     runs = project.run()

@@ -16,14 +16,17 @@ from types import CodeType, ModuleType
 
 from threadpoolctl import threadpool_limits
 
+from simstudy.study.code.reads import files_read
 from simstudy.study.errors import StudyError, suggest, users_traceback
 from simstudy.study.names import ONE_THREAD
+from simstudy.study.store.files import checksum
 from simstudy.study.study import Study
 
 PACKAGE = Path(__file__).parents[2]
 # A wheel carries the workflows inside the package; a checkout has them beside it.
 WORKFLOWS = next(p for p in (PACKAGE / "workflows", PACKAGE.parent / "workflows") if p.is_dir())
 MODULE = "__study__"
+READ = "__read__"  # In a loaded module, the checksums of the data files that it read.
 
 _frozen: dict[str, str] | None = None
 
@@ -61,6 +64,11 @@ def is_local(file: str) -> bool:
 
 class _Loader(importlib.machinery.SourceFileLoader):
     """Compiles the frozen text. Cached bytecode can miss an edit made within the same second."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        with files_read(is_local) as read:
+            super().exec_module(module)
+        module.__dict__[READ] = sorted(map(checksum, read))
 
     def get_code(self, fullname: str) -> CodeType:
         text = text_of(self.path)

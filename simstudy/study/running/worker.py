@@ -1,5 +1,6 @@
 """A supervised process that computes tasks, so that a hang or a crash costs only its own run."""
 
+import gc
 import importlib
 import multiprocessing
 import os
@@ -119,6 +120,8 @@ class Worker:
         if self._process is None:
             return 0
         process, self._process = self._process, None
+        if self.watch.current():
+            _kill_descendants(process.pid)
         process.kill()
         process.join()
         self._pipe.close()
@@ -131,6 +134,7 @@ class Worker:
         threading.Thread(target=_follow_parent, daemon=True).start()
         os.environ.update(ONE_THREAD)
         threadpool_limits(1)
+        gc.freeze()  # What is inherited need not be searched for garbage.
         evaluator = Evaluator(self.design, self.watch)
         with suppress(EOFError, ConnectionError):
             while True:
@@ -143,6 +147,16 @@ class Worker:
                 for stream in (sys.stdout, sys.stderr):
                     stream.flush()
                 pipe.send("done")
+
+
+def _kill_descendants(pid: int) -> None:
+    """A method that hangs may be waiting for another program."""
+    import psutil
+
+    with suppress(psutil.Error):
+        psutil.Process(pid).suspend()
+        for descendant in psutil.Process(pid).children(recursive=True):
+            descendant.kill()
 
 
 def _follow_parent() -> None:

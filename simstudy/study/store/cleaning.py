@@ -13,7 +13,7 @@ def superseded(design: Design) -> list[Path]:
     for seed in {design.seed, *(chunk.record["seed"] for chunk in chunks)}:
         plan = Plan(Design(design.study, design.out, seed), chunks)
         wanted |= {s.chunk.path for segments in plan.valid.values() for s in segments}
-        wanted |= {design.results / "setup" / key for key in plan.design.setups.keys.values()}
+        wanted |= set(plan.design.setups.folders)
     ours = [*design.results.glob("chunks/*.parquet"), *design.results.glob("setup/*/*.pickle")]
     spare = [path for path in ours if wanted.isdisjoint((path, path.parent))]
     return [*spare, *design.results.rglob(".*.tmp")]
