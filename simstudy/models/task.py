@@ -108,8 +108,10 @@ class Task:
         row_by_row = self.validation is not None or self.settings.batch_size is not None
         if len(X) <= MOST_ROWS_TO_MERGE and not row_by_row:
             used = self.weights > 0
-            rows, group = np.unique(np.hstack([X, targets])[used], axis=0, return_inverse=True)
-            X, targets = np.hsplit(rows, [X.shape[1]])
+            rows = np.ascontiguousarray(np.hstack([X, targets])[used])
+            as_bytes = rows.view(f"V{rows[0].nbytes}").ravel()  # far quicker than unique(axis=0)
+            _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
+            X, targets = rows[first, : X.shape[1]], rows[first, X.shape[1] :]
             vectors = {key: np.bincount(group, vector[used]) for key, vector in vectors.items()}
         if all((vector == 1).all() for vector in vectors.values()):
             return X, targets, [None] * len(weights)
