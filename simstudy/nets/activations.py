@@ -47,8 +47,7 @@ class _Tanh(Activation):
 
 
 def logistic(z: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-z))
+    return 1 / (1 + np.exp(np.minimum(-z, 700.0)))
 
 
 def _logistic_derivative(z: Array) -> Array:

@@ -29,7 +29,7 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 
 def check_hidden(hidden: Any) -> tuple[int, ...]:
     """The sizes of the hidden layers. Both 0 and () mean none."""
-    if isinstance(hidden, tuple | list) or np.ndim(hidden):
+    if np.iterable(hidden) and not isinstance(hidden, str):
         return tuple(check_count("each layer of hidden", units, 1) for units in hidden)
     return (units,) if (units := check_count("hidden", hidden, 0)) else ()
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.nets.checks import check_inputs
-from simstudy.nets.lanes import Array
+from simstudy.nets.lanes import Array, lane_arithmetic
 from simstudy.nets.network import Network, Pass
 from simstudy.nets.outputs import OUTPUTS
 from simstudy.nets.scale import Scale
@@ -56,7 +56,7 @@ class Fit:
         """Predictions in the units of y, and in its shape. A diverged fit predicts NaN."""
         X = self._check(X)
         predictions = np.empty((len(X), self.network.sizes[-1]))
-        with np.errstate(all="ignore"):
+        with lane_arithmetic():
             for rows, scores in self._scores(X):
                 predictions[rows] = OUTPUTS[self.output].predict(scores).T
             predictions *= np.nan if self.ending == "diverged" else self.output_scale.spread

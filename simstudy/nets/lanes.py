@@ -1,5 +1,7 @@
 """A batch trains one network in each lane: the first axis of every array."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,18 +10,31 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+@contextmanager
+def lane_arithmetic() -> Iterator[None]:
+    """No warnings, since a lane that overflows says so in its own result.
+
+    NumPy also copies the operands of a strided operation whose rows are shorter than its buffer.
+    A small buffer leaves a lane's rows where they are.
+    """
+    with np.errstate(all="ignore"):
+        np.setbufsize(256)  # errstate restores it
+        yield
+
+
 class Departure:
     """Some lanes leave a batch. The last lanes fill their places, so little is copied."""
 
     def __init__(self, leaving: Array) -> None:
-        self.remaining = len(leaving) - np.count_nonzero(leaving)
-        self.gaps = leaving[: self.remaining].nonzero()[0]
-        self.movers = (~leaving[self.remaining :]).nonzero()[0] + self.remaining
+        self.remaining = len(leaving) - int(np.count_nonzero(leaving))
+        gaps = leaving[: self.remaining].nonzero()[0]
+        movers = (~leaving[self.remaining :]).nonzero()[0] + self.remaining
+        self.moves = list(zip(gaps.tolist(), movers.tolist(), strict=True))
 
     def compact(self, array: Array) -> Array:
         """The remaining lanes of `array`, which is overwritten."""
-        if len(self.gaps):
-            array[self.gaps] = array[self.movers]
+        for gap, mover in self.moves:
+            array[gap] = array[mover]
         return array[: self.remaining]
 
     def compact_attributes(self, state: object) -> None:

@@ -121,14 +121,20 @@ def _through(
     return total, output.pull_back(prediction, slope)
 
 
+def _entropy_slope(
+    output: Output, scores: Array, y: Array, weights: Array | None
+) -> tuple[Array, Array]:
+    return np.zeros(len(scores)), _weigh(output.predict(scores) - y, weights)
+
+
 ON_PREDICTIONS: dict[str, Criterion] = {"squared_error": squared_error, "tao": tao}
 CROSS_ENTROPIES = {"logistic": logistic_cross_entropy, "softmax": softmax_cross_entropy}
 LOSSES = (*ON_PREDICTIONS, "cross_entropy")
 
 
-def criterion(loss: str | Loss, output: str) -> Criterion:
-    """The loss as a function of the scores."""
+def criterion(loss: str | Loss, output: str, *, valued: bool = True) -> Criterion:
+    """The loss as a function of the scores. Unless `valued`, only its derivative is right."""
     if loss == "cross_entropy":
-        return CROSS_ENTROPIES[output]
+        return CROSS_ENTROPIES[output] if valued else partial(_entropy_slope, OUTPUTS[output])
     function = ON_PREDICTIONS[loss] if isinstance(loss, str) else loss
     return function if output == "linear" else partial(_through, OUTPUTS[output], function)

@@ -12,7 +12,7 @@ import numpy as np
 from simstudy.nets.checks import check_amount, check_hidden, check_vector
 from simstudy.nets.data import Data
 from simstudy.nets.fit import Fit
-from simstudy.nets.lanes import Array
+from simstudy.nets.lanes import Array, lane_arithmetic
 from simstudy.nets.network import Network
 from simstudy.nets.objective import Objective, block_size
 from simstudy.nets.optimizers import choose_optimizer
@@ -79,7 +79,7 @@ def fit_many(
     fits: dict[int, Fit] = {}
     for batch in _batches(requests, shared):
         report = progress and partial(_report, progress, len(fits), len(requests))
-        with np.errstate(all="ignore"):
+        with lane_arithmetic():
             for lane, outcome in _train([requests[i] for i in batch], shared, report):
                 fits[batch[lane]] = _fit(requests[batch[lane]], outcome, shared)
     if progress:
@@ -113,7 +113,7 @@ def _requests(entries: list[tuple[Any, ...]], settings: Settings) -> Iterator[Re
             raise ValueError(f"each rng must be a numpy.random.Generator; got {rng!r}")
         if weights is not None:
             weights = check_vector("start_weights", weights, network.n_weights, "weight")
-        hidden = layers if np.ndim(hidden) else int(hidden)
+        hidden = layers if np.iterable(hidden) else int(hidden)
         yield Request(data, network, hidden, check_amount("decay", decay), rng, weights)
 
 

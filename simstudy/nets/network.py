@@ -15,7 +15,7 @@ from simstudy.nets.activations import Activation
 from simstudy.nets.checks import check_hidden
 from simstudy.nets.lanes import Array
 
-BLOCK_SIGNALS = 2**14
+BLOCK_SIGNALS = 2**15
 
 
 def count_weights(inputs: int, hidden: int | Sequence[int], outputs: int = 1) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from simstudy.nets.constraints import Constraints
 from simstudy.nets.data import Data
 from simstudy.nets.lanes import Array, Departure
-from simstudy.nets.losses import criterion
+from simstudy.nets.losses import Criterion, criterion
 from simstudy.nets.network import Network, Pass
 from simstudy.nets.penalties import PENALTIES
 from simstudy.nets.settings import Settings
@@ -39,6 +39,7 @@ class Objective:
         self.constraints = Constraints(network, settings)
         self.constrained = bool(self.constraints)
         self.loss = criterion(settings.chosen_loss, settings.output)
+        self.slope = criterion(settings.chosen_loss, settings.output, valued=False)
         self.penalty = PENALTIES[settings.penalty]
         self.strength = np.outer(decay, ~network.biases() | bool(settings.penalize_biases))
         self.total_weight = np.array([each.total_weight for each in data])
@@ -49,27 +50,16 @@ class Objective:
         self.blocks = self._split(self.cases)
         self.passes: dict[int, Pass] = {}
 
-    def __call__(self, theta: Array, rows: Array | None = None) -> tuple[Array, Array]:
-        """With `rows` (lanes, cases), the loss of those cases and the penalty pro rata."""
+    def __call__(self, theta: Array) -> tuple[Array, Array]:
+        return self._evaluate(theta, self.loss, self.blocks, self.strength)
+
+    def gradient(self, theta: Array, rows: Array | None = None) -> Array:
+        """With `rows` (lanes, cases), that of their loss and of the penalty pro rata."""
         blocks, strength = self.blocks, self.strength
         if rows is not None:
             blocks = self._split(self.cases.each(lambda part: _take(part, rows)))
             strength = strength * (rows.shape[1] / self.n_cases)
-        weights = self.weights(theta)
-        value, gradient = self.penalty(weights, strength)
-        share = np.empty_like(gradient)
-        layers, shares = self._layers(weights), self.network.layers(share)
-        for inputs, targets, case_weights, _ in blocks:
-            signals = self._pass(inputs)
-            loss, delta = self.loss(signals.forward(layers, inputs), targets, case_weights)
-            signals.backward(layers, inputs, delta, shares)
-            if self.raw_scale:
-                self.raw_scale.unfold(shares[0])
-            value += loss
-            gradient += share
-        if self.constrained:
-            self.constraints.pull_back(weights, gradient)
-        return value, gradient
+        return self._evaluate(theta, self.slope, blocks, strength)[1]
 
     def validation_loss(self, theta: Array) -> Array:
         layers, value = self._layers(self.weights(theta)), np.zeros(len(theta))
@@ -88,6 +78,25 @@ class Objective:
         self.blocks = self._split(self.cases)
         for signals in self.passes.values():
             signals.keep(departure.remaining)
+
+    def _evaluate(
+        self, theta: Array, loss: Criterion, blocks: list[Cases], strength: Array
+    ) -> tuple[Array, Array]:
+        weights = self.weights(theta)
+        value, gradient = self.penalty(weights, strength)
+        share = np.empty_like(gradient)
+        layers, shares = self._layers(weights), self.network.layers(share)
+        for inputs, targets, case_weights, _ in blocks:
+            signals = self._pass(inputs)
+            total, delta = loss(signals.forward(layers, inputs), targets, case_weights)
+            signals.backward(layers, inputs, delta, shares)
+            if self.raw_scale:
+                self.raw_scale.unfold(shares[0])
+            value += total
+            gradient += share
+        if self.constrained:
+            self.constraints.pull_back(weights, gradient)
+        return value, gradient
 
     def _layers(self, weights: Array) -> list[Array]:
         layers = self.network.layers(weights)

@@ -30,21 +30,21 @@ class Watch:
         self.curves = np.empty((lanes, 2, 64)) if optimizer.settings.history else None
         if self.patience is not None:
             self.lowest, self.at = np.full(lanes, np.inf), np.zeros(lanes, int)
-            self.x, self.f = optimizer.x.copy(), optimizer.f.copy()
+            self.x, self.f = optimizer.x.copy(), optimizer.values().copy()
 
     def observe(self, optimizer: Optimizer) -> Array:
         """Take note of the current iteration, and say which lanes are out of patience."""
-        now = optimizer.iterations
-        loss = optimizer.objective.validation_loss(optimizer.x) if self.validated else optimizer.f
+        now, f = optimizer.iterations, optimizer.values()
+        loss = optimizer.objective.validation_loss(optimizer.x) if self.validated else f
         if self.curves is not None:
             if now.max() == self.curves.shape[2]:
                 self.curves = np.concatenate([self.curves, self.curves], axis=2)
-            self.curves[np.arange(len(now)), :, now] = np.column_stack([optimizer.f, loss])
+            self.curves[np.arange(len(now)), :, now] = np.column_stack([f, loss])
         if self.patience is None:
             return np.zeros(len(now), bool)
         better = loss < self.lowest
         self.lowest[better], self.at[better] = loss[better], now[better]
-        self.x[better], self.f[better] = optimizer.x[better], optimizer.f[better]
+        self.x[better], self.f[better] = optimizer.x[better], f[better]
         return now - self.at >= self.patience
 
     def histories(self, lane: int, iterations: int) -> tuple[Array | None, Array | None]:
@@ -72,8 +72,9 @@ def train(
         if sweeps >= settings.max_iter:
             ended = ended | (optimizer.iterations >= settings.max_iter)
         if np.count_nonzero(ended):
-            for lane in ended.nonzero()[0]:
-                yield positions[lane], _outcome(optimizer, watch, lane)
+            values = optimizer.values()
+            for lane in ended.nonzero()[0].tolist():
+                yield positions[lane], _outcome(optimizer, watch, lane, float(values[lane]))
             departure = Departure(ended)
             if not departure.remaining:
                 return
@@ -85,9 +86,9 @@ def train(
         optimizer.sweep()
 
 
-def _ending(optimizer: Optimizer, lane: int) -> str:
+def _ending(optimizer: Optimizer, lane: int, value: float) -> str:
     steepest = np.abs(optimizer.g[lane]).max()
-    if not isfinite(optimizer.f[lane] + steepest):
+    if not isfinite(value + steepest):
         return "diverged"
     if optimizer.tol is not None and steepest <= optimizer.tol:
         return "converged"
@@ -96,9 +97,9 @@ def _ending(optimizer: Optimizer, lane: int) -> str:
     return "max_iter" if optimizer.iterations[lane] >= optimizer.settings.max_iter else "early_stop"
 
 
-def _outcome(optimizer: Optimizer, watch: Watch, lane: int) -> Outcome:
-    ending, iterations = _ending(optimizer, lane), int(optimizer.iterations[lane])
-    kept = optimizer if watch.patience is None else watch
-    weights = optimizer.objective.weights(kept.x[lane, None])[0].copy()
-    objective = np.inf if ending == "diverged" else float(kept.f[lane])
+def _outcome(optimizer: Optimizer, watch: Watch, lane: int, value: float) -> Outcome:
+    ending, iterations = _ending(optimizer, lane, value), int(optimizer.iterations[lane])
+    x, value = (optimizer.x, value) if watch.patience is None else (watch.x, float(watch.f[lane]))
+    weights = optimizer.objective.weights(x[lane, None])[0].copy()
+    objective = np.inf if ending == "diverged" else value
     return Outcome(weights, objective, iterations, ending, *watch.histories(lane, iterations))

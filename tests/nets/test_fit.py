@@ -34,7 +34,8 @@ def test_bad_inputs_are_named(X, y, fit_one):
 @pytest.mark.parametrize("activation", ["logistic", "tanh", "relu", "identity"])
 def test_pickle_predicts_the_same_and_holds_no_data(X, y, fit_one, activation):
     fit = fit_one(np.tile(X, (20, 1)), np.tile(y, 20), activation=activation, max_iter=5)
-    assert len(pickled := pickle.dumps(fit)) < 3000
+    pickled = pickle.dumps(fit)
+    assert len(pickled) < 3000
     np.testing.assert_array_equal(pickle.loads(pickled).predict(X), fit.predict(X))
 
 

@@ -26,6 +26,7 @@ def check_gradient(objective, theta):
     slopes = [(objective(theta + h)[0] - objective(theta - h)[0]) / 2e-6 for h in steps]
     gradient = objective(theta)[1]
     np.testing.assert_allclose(gradient, np.transpose(slopes), atol=1e-6 * np.abs(gradient).max())
+    np.testing.assert_allclose(objective.gradient(theta), gradient, atol=1e-12)
 
 
 @pytest.mark.parametrize("activation", [*ACTIVATIONS, SINE])
@@ -66,6 +67,5 @@ def test_large_table_read_in_place_and_in_blocks_gives_the_same(monkeypatch, hid
 def test_mini_batches_add_up_to_the_whole():
     objective, theta = build(weighted=True)
     order = np.random.default_rng(0).permuted([np.arange(30)] * 2, axis=1)
-    parts = objective(theta, order[:, :7]), objective(theta, order[:, 7:])
-    for first, second, whole in zip(*parts, objective(theta), strict=True):
-        np.testing.assert_allclose(first + second, whole)
+    parts = objective.gradient(theta, order[:, :7]) + objective.gradient(theta, order[:, 7:])
+    np.testing.assert_allclose(parts, objective(theta)[1])

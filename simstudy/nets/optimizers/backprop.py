@@ -21,7 +21,7 @@ class Backprop(Optimizer):
         else:
             order = np.stack([rng.permutation(cases) for rng in self.rngs])
             for first in range(0, cases, size):
-                _, gradient = self.objective(self.x, order[:, first : first + size])
+                gradient = self.objective.gradient(self.x, order[:, first : first + size])
                 self._descend(gradient * (cases / size))
         self.move(self.x)
 

@@ -10,7 +10,7 @@ from simstudy.nets.settings import Settings
 
 
 class Optimizer(ABC):
-    """The point `x` of each lane, with its objective `f` and gradient `g`.
+    """The point `x` of each lane, with its gradient `g`.
 
     Every array attribute has lanes on its first axis, so that lanes can leave. No lane may
     depend on another.
@@ -22,9 +22,9 @@ class Optimizer(ABC):
         self.objective, self.settings = objective, settings
         self.tol = self.default_tol if settings.tol is None else settings.tol
         self.x, self.rngs = x, rngs
-        self.f, self.g = objective(x)
+        start, self.g = objective(x)
         self.iterations = np.zeros(len(x), int)
-        self.stuck = ~np.isfinite(self.f)
+        self.stuck = ~np.isfinite(start)
         self.prepare()
 
     @staticmethod
@@ -37,14 +37,16 @@ class Optimizer(ABC):
 
     @abstractmethod
     def sweep(self) -> None:
-        """Try a move in each lane; set `stuck` where the objective is not finite or will not fall."""
+        """Try a move in each lane, and set `stuck` where the objective will fall no further."""
+
+    def values(self) -> Array:
+        """The objective at `x`."""
+        return self.objective(self.x)[0]
 
     def move(self, x: Array) -> None:
         """Complete an iteration in every lane."""
-        self.x = x
-        self.f, self.g = self.objective(x)
+        self.x, self.g = x, self.objective.gradient(x)
         self.iterations += 1
-        self.stuck = ~np.isfinite(self.f)
 
     def drop(self, departure: Departure) -> None:
         departure.compact_attributes(self)

@@ -40,6 +40,7 @@ class Descent(Optimizer):
     pace = 1.0  # scales SETTLED: a slow method gains little an iteration, yet much in all
 
     def prepare(self) -> None:
+        self.f = super().values()
         self.d = self.first_direction()
         self.radius = np.full(len(self.x), FIRST_RADIUS)
         self.gain = self.f.copy()  # a moving average of what an iteration gains
@@ -50,6 +51,9 @@ class Descent(Optimizer):
         # Without decay the valleys are longer and flatter, so slow progress adds up to more.
         self.settled = np.where(self.objective.decay > 0, settled, settled / 10)
         self.resolution = 1e-15 if exact else 1e-10
+
+    def values(self) -> Array:
+        return self.f
 
     def sweep(self) -> None:
         length = np.sqrt(np.vecdot(self.d, self.d))
@@ -104,7 +108,7 @@ class ConjugateGradients(Descent):
 
     def _newton_step(self) -> Array:
         unit = self.search / np.sqrt(np.vecdot(self.search, self.search))[:, None]
-        _, nearby = self.objective(self.x - 1e-6 * unit)
+        nearby = self.objective.gradient(self.x - 1e-6 * unit)
         curvature = np.vecdot(self.g - nearby, unit) / 1e-6
         length = np.where(curvature > 0, np.vecdot(self.g, unit) / curvature, 1e10)
         return unit * length[:, None]

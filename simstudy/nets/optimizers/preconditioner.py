@@ -11,7 +11,7 @@ from simstudy.nets.lanes import Array, Departure
 from simstudy.nets.objective import Objective, per_lane
 
 REACH = 10.0  # the step for a unit gradient per case
-RIDGE = 0.1  # the share of its variance added to each input's, so that collinear ones stay tame
+RIDGE = 0.2  # the share of its variance added to each input's, so that collinear ones stay tame
 MOST_INPUTS = 1000  # beyond, their covariance costs more than it saves
 OUT = 1.0
 CEN = 1.0

@@ -1,0 +1,61 @@
+"""Grids on other shapes of data, and one small fit through the estimator."""
+
+from itertools import product
+
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.harness import Row, timed
+from simstudy.models import NetRegressor
+
+DECAY = [0.01, 0.1, 1]
+# Cases, inputs, hidden units and starts.
+SHAPES = [
+    (30, 1, [2, 5], 10),
+    (30, 50, [3, 10], 5),
+    (300, 5, [5, 30], 3),
+    (300, 50, [10, 30], 2),
+    (1000, 20, [5, 20], 2),
+    (5000, 1, [3, 10], 3),
+    (5000, 10, [10], 2),
+    (5000, 50, [30], 1),
+]
+MOST_FOR_NNET = 500_000  # cases times weights squared / 100; beyond, nnet takes minutes
+
+
+def grid_row(rng, cases, inputs, hidden, starts):
+    """Beside the faster peer, and on that peer's objective: only nnet penalises the biases."""
+    X, y = peers.draw_regression(rng, cases, inputs)
+    cells = [cell[:2] for cell in product(hidden, DECAY, range(starts))]
+    rivals = {"scikit-learn": peers.scikit_learn(X, y, cells)}
+    if cases * (max(hidden) * (inputs + 2)) ** 2 / 100 <= MOST_FOR_NNET:
+        rivals["nnet"] = peers.nnet(X, y, cells)
+    name, theirs = min(rivals.items(), key=lambda rival: rival[1].seconds)
+    ours = peers.grid(X, y, hidden, DECAY, starts, penalize_biases=name == "nnet")
+    work = f"`fit_grid`, {cases:,} x {inputs}, units {hidden}, {len(cells)} fits"
+    qualities = (f"objective {fits.objectives.mean():.4g}" for fits in (ours, theirs))
+    return Row(work, name, ours.seconds, theirs.seconds, 2, *qualities)
+
+
+def small_fit_rows(rng, repeats=40, hidden=5, decay=0.1):
+    X, y = peers.draw_regression(rng, 200, 4)
+    for name, peer, target in ("scikit-learn", peers.scikit_learn, 2), ("nnet", peers.nnet, None):
+        settings = {"decay": decay, "starts": 1, "penalize_biases": name == "nnet"}
+        models = [NetRegressor(hidden, random_state=seed, **settings) for seed in range(repeats)]
+        seconds = np.mean([timed(model.fit, X, y)[0] for model in models])
+        theirs = peer(X, y, [(hidden, decay)] * repeats)
+        yield Row(
+            f"One fit through `NetRegressor`, 200 x 4, {hidden} units, one start",
+            name,
+            seconds,
+            theirs.seconds / repeats,
+            target,
+            f"objective {np.mean([model.objective_ for model in models]):.4g}",
+            f"objective {theirs.objectives.mean():.4g}",
+        )
+
+
+def run(rng):
+    for shape in SHAPES:
+        yield grid_row(rng, *shape)
+    yield from small_fit_rows(rng)

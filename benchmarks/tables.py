@@ -1,0 +1,75 @@
+"""Cross-validation on iris and infert, and neuralnet's rprop+ on infert."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import load_iris
+from sklearn.metrics import log_loss
+from sklearn.model_selection import StratifiedKFold
+
+from benchmarks import peers
+from benchmarks.harness import Row, rscript, timed
+from simstudy.models import NetClassifier, cross_validate
+from simstudy.nets import fit_grid
+
+INFERT = Path(__file__).parents[1] / "tests" / "nets" / "data" / "infert.csv"
+HIDDEN, DECAY = [1, 2, 3, 5, 8], [0.001, 0.003, 0.01, 0.1, 0.3, 1]
+STEPS = 5000
+
+
+def load_infert():
+    """Age, parity, induced and spontaneous abortions; and whether the woman is a case."""
+    table = np.loadtxt(INFERT, delimiter=",", skiprows=1, usecols=(1, 2, 3, 5, 4))
+    return table[:, :4], table[:, 4].astype(int)
+
+
+def held_out_by_scikit_learn(X, y, splits):
+    probabilities = np.empty((len(HIDDEN) * len(DECAY), len(y), y.max() + 1))
+    for (i, cell), (train, test) in product(enumerate(product(HIDDEN, DECAY)), splits):
+        model = peers.mlp(X[train], y[train], *cell, classify=True)
+        probabilities[i, test] = model.predict_proba(X[test])
+    return probabilities
+
+
+def cross_validation_row(rng, name, X, y):
+    X = peers.standardized(X)
+    folds = StratifiedKFold(10, shuffle=True, random_state=rng.integers(2**31))
+    splits = list(folds.split(X, y))
+    model = NetClassifier(starts=1)
+    seconds, table = timed(cross_validate, model, X, y, hidden=HIDDEN, decay=DECAY, cv=splits)
+    tests = [test + 1 for _, test in splits]
+    by_nnet = rscript("tables_nnet.R", X=X, y=y, hidden=HIDDEN, decay=DECAY, tests=tests)
+    rivals = {
+        "nnet": (by_nnet["seconds"], by_nnet["probabilities"]),
+        "scikit-learn": timed(held_out_by_scikit_learn, X, y, splits),
+    }
+    peer, (peer_seconds, probabilities) = min(rivals.items(), key=lambda rival: rival[1][0])
+    losses = table["loss"], [log_loss(y, each) for each in probabilities]
+    qualities = (f"log loss: best {min(each):.3f}, median {np.median(each):.3f}" for each in losses)
+    work = f"10-fold cross-validation over 30 settings, {name}"
+    return Row(work, peer, seconds, peer_seconds, 4, *qualities)
+
+
+def rprop_row(rng):
+    """Both take the same number of steps from each start, so neither stops at a threshold."""
+    X, y = load_infert()
+    settings = {"optimizer": "rprop+", "output": "logistic", "tol": 0, "seed": rng.integers(2**31)}
+    seconds, fits = timed(fit_grid, X, y, 4, 0, 10, STEPS, False, **settings)
+    starts = [fit.weights for fit in fit_grid(X, y, 4, 0, 10, 0, False, **settings)]
+    theirs = rscript("tables_neuralnet.R", X=X, y=y, starts=starts, steps=STEPS)
+    return Row(
+        f"Ten `rprop+` starts on infert, {STEPS:,} steps each",
+        "neuralnet",
+        seconds,
+        theirs["seconds"],
+        8,
+        f"objective {np.mean([fit.objective for fit in fits]):.2f}",
+        f"objective {np.mean(theirs['objectives']):.2f}",
+    )
+
+
+def run(rng):
+    yield cross_validation_row(rng, "iris", *load_iris(return_X_y=True))
+    yield cross_validation_row(rng, "infert", *load_infert())
+    yield rprop_row(rng)
