@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from simstudy.report.labels import Ticks, add_legend, fit_axis_label
+from simstudy.report.labels import Ticks, add_legend, compact, fit_axis_label, text_width
 from simstudy.report.levels import Columns, Levels, at_most, levels_of, numbers, unknown
 from simstudy.report.panels import Panels, Titles, in_order_of, panel_keys
 from simstudy.report.scales import BAND_COLOR, Scale, choose_scale
@@ -67,9 +67,9 @@ def boxplot(
     heights = _heights_by_panel(lines or {}, cols)
     scales = _scales(parts, heights, sharey, log)
 
-    slot = 0.17 if hues.size == 1 else 0.16 * hues.size
-    panels = Panels(cols, max(1.5, slot * xs.size), beside=0.2 if sharey else 0.55,
-                    margin=0.65 if sharey else 0.3, titles=titles)  # fmt: skip
+    panels = _panels(
+        cols, xs.size * (0.17 if hues.size == 1 else 0.16 * hues.size), scales, sharey, titles
+    )
     ticks = Ticks(xs.names(), panels.width / xs.size)
     height = HEIGHT if panels.rows == 1 else 0.75 * HEIGHT
     figure, grid = panels.draw(height + 0.1, ticks.height + 0.3, sharey=sharey)
@@ -113,6 +113,15 @@ def _scales(
     if shared:
         return [choose_scale([*chain(*boxes)], [*chain(*lines)], log)] * len(parts)
     return [choose_scale(*panel, log) for panel in zip(boxes, lines, strict=True)]
+
+
+def _panels(
+    cols: Levels, width: float, scales: list[Scale], shared: bool, titles: Titles
+) -> Panels:
+    ends = np.concatenate([scale.value(np.array([0, 1])) for scale in scales])
+    ticks = 0.1 + max(text_width(compact(end, 2)) for end in ends)
+    beside, margin = (0.2, 0.3 + ticks) if shared else (0.2 + ticks, 0.35)
+    return Panels(cols, max(1.5, width), beside=beside, margin=margin, titles=titles)
 
 
 def _draw_boxes(axes: Axes, part: pd.DataFrame, xs: int, hues: int) -> None:

@@ -15,7 +15,6 @@ from simstudy.report.heatmaps import MAX_SIDE, heatmap
 from simstudy.report.levels import Levels, levels_of, numbers
 from simstudy.report.lollipops import lollipop
 from simstudy.report.loops import MAX_LINES, nested_loop
-from simstudy.report.measures import summary_name
 from simstudy.report.stored import Stored
 from simstudy.report.zips import zip_plot
 
@@ -89,13 +88,13 @@ def _cells(stored: Stored, measure: str) -> pd.DataFrame:
     """A measure's cells, less those of methods that lack its inputs; none if it has no value."""
     cells = stored.summary[stored.summary["measure"] == measure]
     known = np.isfinite(numbers(cells, "value"))
-    return cells[(known | (cells["n_ok"] == 0)) & known.any()]
+    failed = (cells["n_ok"] == 0) & cells["estimand"].isin(cells["estimand"][known])
+    return cells[known | failed]
 
 
 def _targets(stored: Stored) -> dict[str, float | None]:
     """The measures to draw, each with the value that it should have, if there is one."""
-    standard = {"bias": 0, "empirical_se": None, "coverage": stored.study["level"], "power": None}
-    targets = {summary_name(name, stored.metrics): target for name, target in standard.items()}
+    targets = {"bias": 0, "empirical_se": None, "coverage": stored.study["level"], "power": None}
     targets |= dict.fromkeys(stored.metrics)
     present = [measure for measure in targets if len(_cells(stored, measure))]
     return {measure: targets[measure] for measure in present[:MAX_MEASURES]}
@@ -140,8 +139,7 @@ def _heat_map_sides(design: Design) -> dict[str, Any] | None:
 
 def _boxes(stored: Stored, measures: list[str]) -> Iterator[Choice]:
     """Boxes of the estimates, or else of the first metric, if each cell can have its own."""
-    spread = summary_name("empirical_se", stored.metrics)
-    measure = next((name for name in measures if name in (spread, *stored.metrics)), None)
+    measure = next((name for name in measures if name in ("empirical_se", *stored.metrics)), None)
     if measure is None:
         return
     cells = _cells(stored, measure)
@@ -149,25 +147,26 @@ def _boxes(stored: Stored, measures: list[str]) -> Iterator[Choice]:
     if named is None:
         return
     replicates = _replicates(stored, len(cells))
-    errors = measure == spread and summary_name("bias", stored.metrics) in measures
-    y = measure if measure != spread else "estimate \N{MINUS SIGN} truth" if errors else "estimate"
+    of_metric = measure in stored.metrics
+    errors = not of_metric and "bias" in measures
+    y = measure if of_metric else "estimate \N{MINUS SIGN} truth" if errors else "estimate"
 
     def plot() -> Figure:
-        if measure == spread:
+        if of_metric:
+            runs = stored.sample("runs", [y], replicates)
+        else:
             runs = stored.sample(stored.outputs, ["estimate", "truth"], replicates)
             runs[y] = numbers(runs, "estimate") - (numbers(runs, "truth") if errors else 0)
-        else:
-            runs = stored.sample("runs", [y], replicates)
         lines = {"No error": 0} if errors else None
         return boxplot(runs.dropna(subset=y), named[0], y, col=named[1], sharey=False, lines=lines)
 
     caption = f"The spread of {y} over the successful runs{_of_first(stored, replicates)}."
-    yield Choice(f"boxplot_{'estimate' if measure == spread else _slug(y)}", caption, plot)
+    yield Choice(f"boxplot_{_slug(y) if of_metric else 'estimate'}", caption, plot)
 
 
 def _zips(stored: Stored) -> Iterator[Choice]:
-    cells = _cells(stored, summary_name("coverage", stored.metrics)).dropna(subset="value")
-    if cells.empty:
+    cells = _cells(stored, "coverage").dropna(subset="value")
+    if cells.empty or "coverage" in stored.metrics:
         return
     design, level = Design.of(cells, stored), stored.study["level"]
     columns = design.scenarios.columns + design.methods.columns or ["method"]

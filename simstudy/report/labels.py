@@ -46,7 +46,7 @@ def fit_apart(names: Sequence[str], room: float, lines: int, size: float = SMALL
     if len(set(texts)) == len(set(names)):
         return texts
     words = [name.split() for name in names]
-    shared = set.intersection(*map(set, words))
+    shared = set.intersection(*map(set, words)) - {"="}
     kept = (
         " ".join(ELLIPSIS if common else " ".join(run) for common, run in runs)
         for runs in (groupby(name, shared.__contains__) for name in words)
@@ -96,7 +96,10 @@ def _stacked(names: Sequence[str], slot: float, room: float) -> tuple[range, lis
     """Names set one against the next like lines of text: every few, if all will not fit."""
     positions = range(0, len(names), math.ceil(text_height("") / slot))
     lines = max(1, min(3, int(slot / text_height(""))))
-    return positions, fit_apart(names[:: positions.step], room, lines)
+    named = names[:: positions.step]
+    if len({fit(name, room, lines) for name in named}) < len(set(named)):
+        room *= 2
+    return positions, fit_apart(named, room, lines)
 
 
 class NumberTicks(ScalarFormatter):

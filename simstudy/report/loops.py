@@ -1,4 +1,4 @@
-"""Nested-loop plots (Rücker and Schwarzer 2014): every scenario of a design along one axis."""
+"""Nested-loop plots: every scenario of a design along one axis."""
 
 import math
 

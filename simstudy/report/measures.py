@@ -38,12 +38,6 @@ def describe(name: str, metrics: Sequence[str]) -> Measure:
     for suffix, (kind, meaning) in _DERIVED.items():
         if name.endswith(suffix):
             return Measure(name, kind, meaning.format(name.removesuffix(suffix)))
-    standard = name.removeprefix("estimate_")
-    if standard == "precision_gain":
+    if name == "precision_gain":
         return Measure(name, "paired", _GAIN)
-    return Measure(name, "plain", _STANDARD.get(standard, ""))
-
-
-def summary_name(standard: str, metrics: Sequence[str]) -> str:
-    """A standard measure's name in the summary, where it gives way to a metric of that name."""
-    return f"estimate_{standard}" if standard in metrics else standard
+    return Measure(name, "plain", _STANDARD.get(name, ""))

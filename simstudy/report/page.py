@@ -15,7 +15,7 @@ from simstudy.report.levels import level_name, levels_of
 from simstudy.report.measures import describe
 from simstudy.report.stored import Stored
 from simstudy.report.style import DPI
-from simstudy.report.tables import measure_tables, message_table
+from simstudy.report.tables import Table, measure_tables, message_table
 
 SCREEN_DPI = 120
 PNG_WIDTH = slice(16, 20)  # where a PNG file states its width in pixels
@@ -43,12 +43,16 @@ def page(stored: Stored, drawings: Sequence[Drawing], notice: str | None) -> str
         measures=[measure for measure in measures if measure.name in defined],
         summary=measure_tables("summary", summary, keys, plain),
         reference=reference,
-        paired=measure_tables("paired", rivals, keys, paired),
-        split=measure_tables("variance", summary, keys, split),
+        paired=_with_values(measure_tables("paired", rivals, keys, paired)),
+        split=_with_values(measure_tables("variance", summary, keys, split)),
         failures=message_table("failures", failures),
         warnings=message_table("warnings", warnings),
         drawings=drawings,
     )
+
+
+def _with_values(tables: list[Table]) -> list[Table]:
+    return [table for table in tables if any(c.kind == "estimate" for c in table.columns)]
 
 
 def _against_reference(stored: Stored, paired: pd.DataFrame) -> tuple[str, pd.DataFrame]:

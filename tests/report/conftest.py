@@ -62,7 +62,7 @@ def _store(
     runs = edit(_simulate(generators, methods, replicates, starts))
     runs = runs.astype({"run_message": "string", "run_warnings": "string"})
     by = [*_settings("generator", generators), *_settings("method", methods)]
-    metrics = [name for name in ["abs_error"] if name in runs]
+    metrics = [name for name in ["abs_error", "coverage"] if name in runs]
     folder.mkdir(parents=True, exist_ok=True)
     estimates = None
     if estimands:

@@ -54,6 +54,15 @@ def test_a_study_of_metrics_alone_gets_figures_of_them(tmp_path, store):
     assert list(figures(results)) == ["boxplot_abs_error", "lollipop_abs_error"]
 
 
+def test_a_metric_named_coverage_is_not_taken_for_intervals(tmp_path, store):
+    def rename(runs):
+        return runs.drop(columns=["truth", "estimate", "se"]).rename(
+            columns={"abs_error": "coverage"}
+        )
+
+    assert list(figures(store(tmp_path, edit=rename))) == ["boxplot_coverage", "lollipop_coverage"]
+
+
 def test_the_only_method_with_intervals_is_named(tmp_path, store, texts):
     results = store(
         tmp_path, edit=lambda runs: runs.assign(se=runs["se"].where(runs["trim"].isna()))

@@ -170,8 +170,8 @@ def test_5000_cells_come_a_page_at_a_time_and_export_whole(browser, tmp_path, st
     generators = {"g": {"n": list(range(50)), "p": list(range(50))}}
     browser.get(report_of(store(tmp_path, generators, {"a": {}, "b": {}}, replicates=3)))
     find(browser, "#summary-table [name=next]").click()
-    assert find(browser, "#summary-table output").text == "Rows 51\N{EN DASH}100 of 5,000"
+    assert find(browser, "#summary-table output").text == "Rows 26\N{EN DASH}50 of 5,000"
     sort_by(browser, "p")
     sort_by(browser, "p")
-    assert column(browser, "p") == ["49"] * 50
+    assert column(browser, "p") == ["49"] * 25
     assert len(export(browser, downloads, "csv", "summary.csv").splitlines()) == 5001

@@ -1,6 +1,6 @@
 // Sorting, filtering and paging for each table of the report.
 
-const PAGE_ROWS = 50;
+const PAGE_ROWS = 25;
 const MAX_MENU = 200; // levels; a factor with more is left to the search box
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 
