@@ -31,13 +31,15 @@ def heatmap(
     y: Columns,
     col: Columns = None,
     target: float | None = None,
+    log: bool | None = None,
     label: str | None = None,
     titles: Titles = None,
 ) -> Figure:
     """`measure` as colour over the levels of `x` and `y`, with a panel for each level of `col`.
 
-    With a `target`, such as 0 for bias, colours diverge from it. Where there is room, each cell
-    shows its value and Monte Carlo standard error. Cells without a value are hatched.
+    With a `target`, such as 0 for bias, colours diverge from it. Without one, `log=None` takes a
+    log scale if the values are positive and the largest is over twenty times their median.
+    Where there is room, a cell shows its value and MCSE. Cells without a value are hatched.
     """
     cells = cells_of(summary, measure)
     xs, ys, cols = place(cells, x, y, col)
@@ -46,7 +48,7 @@ def heatmap(
     values = finite(cells, "value")
     tiles = np.full((cols.size, ys.size, xs.size), np.nan)
     tiles[cols.codes, ys.codes, xs.codes] = values
-    colouring = _colouring(values, target)
+    colouring = _colouring(values, target, log)
 
     height = np.clip(0.34 * ys.size, 1.1, 6 if cols.size == 1 else 2.4)
     rows = RowNames(ys.names(), height / ys.size)
@@ -72,12 +74,16 @@ def heatmap(
     return figure
 
 
-def _colouring(values: np.ndarray, target: float | None) -> ScalarMappable:
+def _colouring(values: np.ndarray, target: float | None, log: bool | None) -> ScalarMappable:
     low, high = np.nanmin(values), np.nanmax(values)
     if target is not None:
         reach = max(high - target, target - low) or 1
         return ScalarMappable(Normalize(target - reach, target + reach), colormaps[DIVERGING])
-    if low > 0 and high > LOG_RATIO * low:
+    if log is None:
+        log = bool(low > 0 and high > LOG_RATIO * np.nanmedian(values))
+    if log and low <= 0:
+        raise ValueError("a log scale needs positive values; use log=False")
+    if log:
         return ScalarMappable(LogNorm(low, high), colormaps[SEQUENTIAL])
     pad = 0 if high > low else 0.1 * (abs(high) or 1)
     return ScalarMappable(Normalize(low - pad, high + pad), colormaps[SEQUENTIAL])

@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 
 from simstudy.report import heatmap
 
@@ -21,6 +22,13 @@ def test_a_few_cells_show_their_justified_digits(texts, flaws):
     figure = heatmap(SUMMARY, "bias", x="n", y="df")
     assert "0.235\n(0.012)" in texts(figure)
     assert flaws(figure) == []
+
+
+def test_one_share_near_zero_makes_no_log_scale_unless_asked():
+    shares = SUMMARY.assign(value=[1e-8, 0.5, 1])
+    for log, middle in [(None, 0.5), (True, 1e-4)]:
+        (tiles,) = heatmap(shares, "bias", x="n", y="df", log=log).axes[0].collections
+        assert tiles.norm(middle) == pytest.approx(0.5)
 
 
 def test_values_of_many_sizes_get_a_log_scale(flaws):
