@@ -21,7 +21,8 @@ class Fit:
     start: its number among the starts of `fit_grid`; 0 from `fit_many`.
     objective: loss plus penalty at `weights`, on the standardised scale; infinite if it diverged.
     ending: "converged"; "max_iter"; "early_stop" (on the validation rows); "stalled" (the
-        objective falls no further, yet the gradient is above `tol`); or "diverged".
+        objective falls no further, yet the gradient is above `tol`); or "diverged" (the
+        objective is not finite, or ended over twice as high as it began).
     weights: layer by layer, by receiving unit, bias first; on the standardised scale.
     history, validation_history: with `history=True`, the objective and the summed validation
         loss at the start and after each iteration.

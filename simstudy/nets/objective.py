@@ -43,6 +43,7 @@ class Objective:
         self.penalty = PENALTIES[settings.penalty]
         self.strength = np.outer(decay, ~network.biases() | bool(settings.penalize_biases))
         self.total_weight = np.array([each.total_weight for each in data])
+        self.variation = np.array([each.variation for each in data])
         self.raw_scale = data[0].input_scale if data[0].raw else None
         self.n_cases = data[0].cases
         self.block = block_size(network, data[0], settings)

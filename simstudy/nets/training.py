@@ -88,7 +88,8 @@ def train(
 
 def _ending(optimizer: Optimizer, lane: int, value: float) -> str:
     steepest = np.abs(optimizer.g[lane]).max()
-    if not isfinite(value + steepest):
+    ceiling = 2 * max(optimizer.start_value[lane], optimizer.objective.variation[lane])
+    if not isfinite(value + steepest) or value > ceiling:
         return "diverged"
     if optimizer.tol is not None and steepest <= optimizer.tol:
         return "converged"

@@ -50,3 +50,7 @@ def test_without_patience_validation_rows_are_only_watched(X, y, fit_one):
     watched = fit_one(X, y, validation=held, patience=None, history=True)
     assert watched.objective == fit_one(X, y, case_weights=~held).objective
     assert len(watched.validation_history) == watched.iterations + 1
+
+
+def test_objective_that_blows_up_but_stays_finite_has_diverged(X, y, fit_one):
+    assert fit_one(X, y, optimizer="backprop", learning_rate=50, max_iter=5).ending == "diverged"

@@ -3,7 +3,7 @@
 from simstudy.nets.optimizers.backprop import Backprop
 from simstudy.nets.optimizers.base import Optimizer
 from simstudy.nets.optimizers.bfgs import BFGS, LimitedBFGS
-from simstudy.nets.optimizers.descent import ConjugateGradients
+from simstudy.nets.optimizers.cg import ConjugateGradients
 from simstudy.nets.optimizers.rprop import Rprop, RpropPlus, SmallestGradient, SmallestRate
 
 LARGEST_FULL_BFGS = 400  # weights; beyond, the inverse Hessian costs more than it saves

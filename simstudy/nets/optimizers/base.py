@@ -22,9 +22,9 @@ class Optimizer(ABC):
         self.objective, self.settings = objective, settings
         self.tol = self.default_tol if settings.tol is None else settings.tol
         self.x, self.rngs = x, rngs
-        start, self.g = objective(x)
+        self.start_value, self.g = objective(x)
         self.iterations = np.zeros(len(x), int)
-        self.stuck = ~np.isfinite(start)
+        self.stuck = ~np.isfinite(self.start_value)
         self.prepare()
 
     @staticmethod

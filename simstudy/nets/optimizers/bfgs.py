@@ -8,13 +8,12 @@ from simstudy.nets.optimizers.preconditioner import Preconditioner
 
 QUEUE = 16  # updates of H that wait to be added in one product
 MEMORY = 20  # steps that limited-memory BFGS remembers
-FL = 0.1
 
 
 class BFGS(Descent):
-    """H = gamma (M + the sum of s v' + v s' over the queue).
+    """H = gamma (M + the sum of u v' + v u' over the queue).
 
-    The queue fills from its middle outwards, s to one side and v to the other, so that reversing
+    The queue fills from its middle outwards, u to one side and v to the other, so that reversing
     it pairs them. Every lane takes a slot each sweep, which keeps a lane's rounding its own.
     """
 
@@ -26,22 +25,28 @@ class BFGS(Descent):
         lanes, n_weights = self.x.shape
         self.M = Preconditioner(self.objective).matrix()
         self.queue, self.waiting = np.empty((lanes, 2 * QUEUE, n_weights)), 0
-        return np.matvec(self.M, self.g)
+        self.gamma, self.Mg = np.ones(lanes), np.matvec(self.M, self.g)
+        return self.Mg.copy()
 
     def next_direction(self, step: Step) -> Array:
-        d = self._times(step.g)
-        Hy = self.d - d
-        if len(step.failed):
-            d[step.failed] = self.d.take(step.failed, axis=0)
-        sy = np.maximum(np.vecdot(step.s, step.y), FL * step.expected)
+        Mg = self._times(step.g)
+        My = self.Mg - Mg
+        for lane in step.failed:
+            Mg[lane] = self.Mg[lane]
+        # Any positive number in the place of s.y keeps H positive definite.
+        sy = np.maximum(np.vecdot(step.s, step.y), 0.2 * step.expected)
+        # Where the objective was flatter than expected, all of H grows a little.
+        self.gamma *= np.maximum(step.expected / sy, 1.0) ** 0.3
         k = self.waiting = self.waiting + 1
-        s, v = self.queue[:, QUEUE - k], self.queue[:, QUEUE + k - 1]
-        np.divide(step.s, sy[:, None], s)
-        np.subtract(s * (0.5 * (sy + np.vecdot(step.y, Hy)))[:, None], Hy, v)
-        d += _paired(self.queue[:, QUEUE - k : QUEUE + k : 2 * k - 1], self.g)
-        return d
+        u, v = self.queue[:, QUEUE - k], self.queue[:, QUEUE + k - 1]
+        np.divide(step.s, sy[:, None], u)
+        np.subtract(u * (0.5 * (sy / self.gamma + np.vecdot(step.y, My)))[:, None], My, v)
+        Mg += _paired(self.queue[:, QUEUE - k : QUEUE + k : 2 * k - 1], self.g)
+        self.Mg = Mg
+        return Mg * self.gamma[:, None]
 
     def _times(self, g: Array) -> Array:
+        """H g / gamma. A full queue is first added to M, a few lanes at a time."""
         if self.waiting == QUEUE:
             lanes = max(2**15 // self.M[0].size, 1)
             for first in range(0, len(g), lanes):
@@ -55,6 +60,7 @@ class BFGS(Descent):
 
 
 def _paired(queue: Array, g: Array) -> Array:
+    """The sum of u (v.g) + v (u.g)."""
     return np.vecmat(np.matvec(queue, g)[:, ::-1].copy(), queue)
 
 

@@ -8,31 +8,28 @@ import numpy as np
 from simstudy.nets.lanes import Array
 from simstudy.nets.optimizers.base import Optimizer
 
-FIRST_RADIUS = 0.5
-SETTLED = 0.01  # of the objective per case: a smaller gain per iteration is convergence
-GROW = 3.0
-WIN = 0.25
-SHRINK = 0.35
-WILD = 100
+FIRST_RADIUS, GROWTH, SHRINKAGE = 0.5, 2.5, 0.35
+SETTLED = 0.01  # of the objective per case: an average gain below this is convergence
+RECENCY = 0.3  # the latest iteration's share in that average
 
 
 class Step(NamedTuple):
-    """A step `s` led to the gradient `g`, a change of `y`; the direction assumed s.y = `expected`.
+    """Moving by `-s` changed the gradient by `-y`, to `g`. The direction assumed s.y = `expected`.
 
-    The lanes listed in `failed` did not keep it.
+    The lanes in `failed` went back to where they were.
     """
 
     s: Array
-    g: Array
     y: Array
+    g: Array
     expected: Array
-    failed: Array
+    failed: list[int]
 
 
 class Descent(Optimizer):
     """Each lane tries the step `-d`, cut to its radius, so a sweep is one evaluation.
 
-    A step that lowers the objective is an iteration, and the next may be twice as long. Cautious
+    A step that lowers the objective `f` is an iteration, and the next may be longer. Cautious
     steps waste few evaluations, and keep units from saturating early in a poor minimum.
     """
 
@@ -40,17 +37,18 @@ class Descent(Optimizer):
     pace = 1.0  # scales SETTLED: a slow method gains little an iteration, yet much in all
 
     def prepare(self) -> None:
-        self.f = super().values()
-        self.d = self.first_direction()
+        objective = self.objective
+        self.f, self.d = self.start_value.copy(), self.first_direction()
         self.radius = np.full(len(self.x), FIRST_RADIUS)
-        self.gain = self.f.copy()  # a moving average of what an iteration gains
+        self.average_gain = np.abs(self.f)
         # An objective this small beside the variation of y is as good as zero.
-        self.floor = 1e-4 * np.fmin([each.variation for each in self.objective.data], self.f)
-        exact = self.settings.tol is not None or len(self.objective.network.sizes) == 2
-        settled = 0.0 if exact else SETTLED * self.pace / max(self.objective.n_cases, 100)
-        # Without decay the valleys are longer and flatter, so slow progress adds up to more.
-        self.settled = np.where(self.objective.decay > 0, settled, settled / 10)
-        self.resolution = 1e-15 if exact else 1e-10
+        self.floor = 1e-4 * np.fmin(objective.variation, np.abs(self.f))
+        # Without hidden units there are no long valleys, and full precision is cheap.
+        exact = self.tol is not None or len(objective.network.sizes) == 2
+        settled = 0.0 if exact else SETTLED * self.pace / max(objective.n_cases, 100)
+        # Without decay the valleys are longest, so slow progress adds up to more.
+        self.settled = np.where(objective.decay > 0, settled, settled / 10)
+        self.resolution = 1e-15 if exact else 1e-9
 
     def values(self) -> Array:
         return self.f
@@ -61,24 +59,22 @@ class Descent(Optimizer):
         share = stride / length
         s = self.d * share[:, None]
         x = self.x - s
-        f, g = self.objective(x)
+        f, tried = self.objective(x)
         promised, gain = np.vecdot(s, self.g), self.f - f
-        failed = (~(gain > 0)).nonzero()[0]
-        tried, average = g, self.gain + WIN * (gain - self.gain)
-        self.radius = stride * GROW
+        average = self.average_gain + RECENCY * (gain - self.average_gain)
+        self.radius = stride * GROWTH
         self.iterations += 1
-        if len(failed):
-            g = g.copy()
-            for lane in failed.tolist():
-                x[lane], f[lane], g[lane] = self.x[lane], self.f[lane], self.g[lane]
-                average[lane] = self.gain[lane]
-                self.radius[lane] = stride[lane] * SHRINK
-                self.iterations[lane] -= 1
-                if not gain[lane] > -WILD * promised[lane]:
-                    tried[lane] = g[lane]
-        step = Step(s, tried, self.g - tried, promised * share, failed)
-        self.x, self.f, self.g, self.gain = x, f, g, average
-        size = f + self.floor
+        failed = (~(gain > 0)).nonzero()[0].tolist()
+        g = tried.copy() if failed else tried
+        for i in failed:
+            x[i], f[i], g[i], average[i] = self.x[i], self.f[i], self.g[i], self.average_gain[i]
+            self.radius[i] = stride[i] * SHRINKAGE
+            self.iterations[i] -= 1
+            if not gain[i] > -100 * promised[i]:  # too wild to learn from
+                tried[i] = g[i]
+        step = Step(s, self.g - tried, tried, promised * share, failed)
+        self.x, self.f, self.g, self.average_gain = x, f, g, average
+        size = np.abs(f) + self.floor
         self.stuck = ~(promised > self.resolution * size) | (average < self.settled * size)
         self.d = self.next_direction(step)
 
@@ -87,28 +83,3 @@ class Descent(Optimizer):
 
     @abstractmethod
     def next_direction(self, step: Step) -> Array: ...
-
-
-class ConjugateGradients(Descent):
-    """Polak-Ribiere directions. A second gradient close by gives the curvature along each."""
-
-    pace = 0.02
-
-    def first_direction(self) -> Array:
-        self.search, self.norm = self.g.copy(), np.vecdot(self.g, self.g)
-        return self._newton_step()
-
-    def next_direction(self, step: Step) -> Array:
-        beta = np.fmax(-np.vecdot(self.g, step.y) / self.norm, 0.0)
-        beta[step.failed] = 0.0
-        search = self.g + beta[:, None] * self.search
-        self.search = np.where(np.vecdot(search, self.g)[:, None] > 0, search, self.g)
-        self.norm = np.vecdot(self.g, self.g)
-        return self._newton_step()
-
-    def _newton_step(self) -> Array:
-        unit = self.search / np.sqrt(np.vecdot(self.search, self.search))[:, None]
-        nearby = self.objective.gradient(self.x - 1e-6 * unit)
-        curvature = np.vecdot(self.g - nearby, unit) / 1e-6
-        length = np.where(curvature > 0, np.vecdot(self.g, unit) / curvature, 1e10)
-        return unit * length[:, None]

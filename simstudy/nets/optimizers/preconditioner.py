@@ -10,20 +10,21 @@ from simstudy.nets.data import Data
 from simstudy.nets.lanes import Array, Departure
 from simstudy.nets.objective import Objective, per_lane
 
-REACH = 10.0  # the step for a unit gradient per case
+# The step for a unit gradient per case. Losses on probabilities curve less.
+REACH = {"linear": 10.0, "logistic": 30.0, "softmax": 30.0}
 RIDGE = 0.2  # the share of its variance added to each input's, so that collinear ones stay tame
 MOST_INPUTS = 1000  # beyond, their covariance costs more than it saves
-OUT = 1.0
-CEN = 1.0
-BIAS = 1.0
 
 
 class Preconditioner:
-    """One (lanes, 1 + senders, 1 + senders) matrix a layer, shared by the layer's units."""
+    """One (lanes, 1 + senders, 1 + senders) matrix a layer, shared by the layer's units.
+
+    Monotone networks, whose parameters are not their weights, and very wide ones do without.
+    """
 
     def __init__(self, objective: Objective) -> None:
         self.network = network = objective.network
-        self.reach = REACH / objective.total_weight[:, None]
+        self.reach = REACH[objective.settings.output] / objective.total_weight[:, None]
         self.blocks: list[Array] = []
         if objective.settings.monotone is None and max(network.sizes[:-1]) <= MOST_INPUTS:
             level = network.activation.function(np.zeros(1))[0]
@@ -56,6 +57,7 @@ class Preconditioner:
 
 
 def _input_moments(objective: Objective) -> Array:
+    """With the ridge added, and a full one for an input that is constant."""
     moments = per_lane(objective.data, Data.moments)
     diagonal = np.arange(1, moments.shape[-1])
     squares, means = moments[:, diagonal, diagonal], moments[:, 0, 1:]
@@ -68,5 +70,5 @@ def _input_moments(objective: Objective) -> Array:
 
 def _hidden_moments(units: int, level: float) -> Array:
     """As if the units were independent, around the activation's value at zero."""
-    means = np.r_[1.0, np.full(units, level * CEN)]
-    return (np.outer(means, means) * BIAS + np.diag(np.r_[0.0, np.ones(units)])) / OUT
+    means = np.r_[1.0, np.full(units, level)]
+    return np.outer(means, means) + np.diag(np.r_[0.0, np.ones(units)])
