@@ -66,12 +66,18 @@ class Stored:
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        return self.whole("summary")
+        return pd.read_parquet(self.path("summary"))
 
     def whole(self, table: str) -> pd.DataFrame:
+        """A table with its rows sorted so that text levels appear in their declared order.
+
+        Categories would give that order too, but seaborn leaves gaps for those filtered out.
+        """
         if not self.path(table).is_file():
             raise ValueError(f"the study has no {table}: no standard output is given by estimand")
-        return pd.read_parquet(self.path(table))
+        frame = pd.read_parquet(self.path(table))
+        text = self._in_declared_order(frame[self.cell_keys]).select_dtypes("category")
+        return frame.loc[text.sort_values(list(text), kind="stable").index]
 
     def batches(self, table: str, columns: Sequence[str]) -> Iterator[pa.Table]:
         """Those of `columns` that the table has, a bounded number of rows at a time."""

@@ -45,6 +45,19 @@ def test_tables_are_wired_by_name_and_no_figure_changes_anothers(tmp_path, store
     assert seen == [(180, 360, True, True, "red")] * 2
 
 
+def test_own_figures_meet_levels_in_their_declared_order(tmp_path, store):
+    seen = []
+
+    def look(runs, summary):
+        seen.extend(table["how"].dropna().unique().tolist() for table in (runs, summary))
+        return blank()
+
+    methods = {"m": {"how": ["z", "a", "k"]}}
+    results = store(tmp_path, methods=methods, edit=lambda runs: runs.sort_values("how"))
+    publish(results, tmp_path, {"look": look})
+    assert seen == [["z", "a", "k"]] * 2
+
+
 def test_axes_and_grids_are_taken_closed_and_jittered_alike(results, tmp_path):
     def strip(runs):
         return sns.stripplot(runs, x="method", y="estimate")
