@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from simstudy import storage
 from simstudy.study.errors import StudyError
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def stored_design(args: argparse.Namespace) -> tuple["Design", dict[str, Any]]:
 
     design = design_of(args)
     description = files.read_json(path := design.results / "study.json")
-    files.refuse_newer(path, description)
+    storage.refuse_newer(path, description)
     for table in (design.results / "runs.parquet", design.results / "summary.parquet"):
         if not description or not chunks.read_record(table):
             lost = table if description else path

@@ -18,6 +18,7 @@ from simstudy.study.errors import StudyError
 
 # With any of these, Snakemake's own log is what the user wants to see.
 TALKATIVE = {"-n", "--dry-run", "--dryrun", "-p", "--printshellcmds", "-np", "-pn", "--verbose"}
+ELSEWHERE = {"--executor", "-e", "--profile"}
 LOG_LINES = 25
 
 
@@ -26,13 +27,14 @@ class Launch:
 
     def __init__(self, args: argparse.Namespace, lock: IO[str]) -> None:
         self.args, self.lock = args, lock
-        self.talkative = bool(TALKATIVE.intersection(args.snakemake))
+        self.flags = {word.partition("=")[0] for word in args.snakemake}
+        self.talkative = bool(TALKATIVE & self.flags)
         self._idle = False
         if args.slurm and not importlib.util.find_spec("snakemake_executor_plugin_slurm"):
             raise StudyError("--slurm needs simstudy's extra `slurm`: pip install '.[slurm]'")
         if args.slurm and not shutil.which("sbatch"):
             raise StudyError("--slurm needs Slurm, but sbatch is not on the PATH.")
-        if {"--config", "-C"}.intersection(args.snakemake):
+        if {"--config", "-C"} & self.flags:
             raise StudyError("In place of --config, use --replicates, --seed, --out and the like.")
 
     def __call__(self, design: Design, report: bool) -> bool:
@@ -67,7 +69,7 @@ class Launch:
             command += ["--profile", str(WORKFLOWS / "profiles" / "slurm")]
         if args.jobs:
             command += ["--jobs", args.jobs]
-        elif not args.slurm:
+        elif not args.slurm and not ELSEWHERE & self.flags:
             command += ["--cores", "all"]
         return [*command, "--nocolor", *args.snakemake]
 
@@ -91,10 +93,20 @@ class Launch:
                         snakemake.wait(0.25)
                     bar.update(max(0, order.finished() - bar.n))
             except KeyboardInterrupt:
-                with suppress(subprocess.TimeoutExpired):
-                    snakemake.wait(1)  # A terminal has sent it the signal already.
-                snakemake.send_signal(signal.SIGINT)
-                snakemake.wait()
+                _interrupt(snakemake)
                 raise
             bar.leave = not snakemake.returncode
         return snakemake.returncode
+
+
+def _interrupt(snakemake: "subprocess.Popen[bytes]") -> None:
+    """Pass the signal on, unless a terminal has sent it to the whole group already."""
+    import psutil
+
+    with suppress(subprocess.TimeoutExpired):
+        snakemake.wait(5)
+        return
+    with suppress(psutil.Error):
+        for process in [parent := psutil.Process(snakemake.pid), *parent.children(recursive=True)]:
+            process.send_signal(signal.SIGINT)
+    snakemake.wait()

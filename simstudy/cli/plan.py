@@ -1,6 +1,7 @@
 """Say what a run would compute, why, and roughly how long it would take."""
 
 import argparse
+import signal
 import statistics
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,8 @@ from simstudy.cli import arguments
 
 if TYPE_CHECKING:
     from simstudy.study.plan import Plan
+
+TRIAL_SECONDS = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,6 +62,22 @@ def _seconds(plan: "Plan", trial: bool) -> float | None:
         return None
     with Worker(plan.design) as worker:
         pilot = Pilot(plan, worker)
-        pilot.check(keep_going=False)
-        pilot.measure(steps.CLUSTER.pilot_share, most_seconds=3)
+        signal.signal(signal.SIGALRM, _give_up)
+        signal.alarm(TRIAL_SECONDS)
+        try:
+            pilot.check(keep_going=False)
+            pilot.measure(steps.CLUSTER.pilot_share, most_seconds=3)
+        except _TooSlow:
+            print(f"The time is unknown: the first runs alone take over {TRIAL_SECONDS} s.")
+            return None
+        finally:
+            signal.alarm(0)
     return sum(map(pilot.costs.of, plan.missing))
+
+
+class _TooSlow(Exception):
+    pass
+
+
+def _give_up(*_: object) -> None:
+    raise _TooSlow

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import os
 import re
 import unicodedata
 import zlib
@@ -17,6 +16,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from simstudy.analysis.cells import require
+from simstudy.storage import write_atomically
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
@@ -183,13 +183,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         safe = frame.apply(lambda c: c if pd.api.types.is_numeric_dtype(c) else c.map(_as_text))
         text = safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\r\n")
         data = text.encode("ascii" if text.isascii() else "utf-8-sig")  # Excel needs the mark.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_atomically(path, data)
 
 
 def _as_text(entry: object) -> object:

@@ -46,11 +46,19 @@ def chunk(order: Order, args: argparse.Namespace) -> None:
     advance(0)
 
 
+def tables(order: Order, _: argparse.Namespace) -> None:
+    """Collect the chunks, and count the failures."""
+    from simstudy.study.failures import failure_notice
+
+    steps.collect(Plan(design := order.design()))
+    print(failure_notice(design) or "No run failed.", file=sys.stderr)
+
+
 STEPS = {
     "pilot": pilot,
     "chunk": chunk,
     "data": lambda order, _: steps.store_data(order.design()),
-    "tables": lambda order, _: steps.collect(Plan(order.design())),
+    "tables": tables,
     "report": lambda order, _: figures.draw(order.design()),
 }
 

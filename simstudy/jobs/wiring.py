@@ -26,7 +26,7 @@ def _plainly() -> Iterator[None]:
     """End with the message alone; Snakemake would wrap an exception in a traceback."""
     try:
         yield
-    except (StudyError, OSError) as error:
+    except (ValueError, OSError) as error:
         print(f"simstudy: {explain(error)}", file=sys.stderr)
         raise SystemExit(1) from None
 

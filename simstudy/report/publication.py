@@ -8,10 +8,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from simstudy.report.drawings import Drawing, draw
-from simstudy.report.files import write_atomically
 from simstudy.report.page import page
 from simstudy.report.stored import Stored
 from simstudy.report.style import FORMATS
+from simstudy.storage import write_atomically
 
 
 def publish(

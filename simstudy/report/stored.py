@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from simstudy.report.levels import Levels, level_name
+from simstudy.storage import refuse_newer
 
-FORMAT = 1
 BATCH_ROWS = 250_000
 
 
@@ -30,8 +30,7 @@ class Stored:
             self.study: dict[str, Any] = json.loads((folder / "study.json").read_bytes())
         except ValueError as error:
             raise ValueError(f"{folder / 'study.json'} is damaged: {error}") from None
-        if self.study["format"] > FORMAT:
-            raise ValueError(f"{folder} holds results of a newer format; upgrade simstudy")
+        refuse_newer(folder / "study.json", self.study)
 
     def path(self, table: str) -> Path:
         return self.folder / f"{table}.parquet"

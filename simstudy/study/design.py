@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from simstudy.storage import FORMAT
 from simstudy.study import levels
 from simstudy.study.checks import check_study, factor_kinds
 from simstudy.study.code.digest import digest, inspect_role
@@ -17,7 +18,6 @@ from simstudy.study.errors import StudyError, users_traceback
 from simstudy.study.levels import Level
 from simstudy.study.roles import MAX_CELLS, Role, parameters, whole_number
 from simstudy.study.setups import Setups
-from simstudy.study.store.files import FORMAT
 from simstudy.study.study import Study
 
 MAX_RUNS = 1_000_000_000

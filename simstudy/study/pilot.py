@@ -44,7 +44,7 @@ class Pilot:
             for arm in arms:
                 pair = self.design.scenarios[scenario].role, self.design.arms[arm].role
                 cells.setdefault(pair, []).append((scenario, arm))
-        failures = {pair: self._seek_success(pair_cells) for pair, pair_cells in cells.items()}
+        failures = {pair: self._seek_success(own, keep_going) for pair, own in cells.items()}
         self._check_outputs()
         if keep_going:
             return
@@ -89,13 +89,9 @@ class Pilot:
         for piece in pieces:
             self.costs.note(piece.task, piece.cost)
             self.peak_mb = max(self.peak_mb, piece.peak_mb)
-        failures = [failure for piece in pieces for failure in piece.failures.values()]
-        for failure in failures:
-            if failure.mistake:
-                raise StudyError(failure.traceback)
-        return failures
+        return [failure for piece in pieces for failure in piece.failures.values()]
 
-    def _seek_success(self, cells: list[tuple[int, int]]) -> list[Failure]:
+    def _seek_success(self, cells: list[tuple[int, int]], keep_going: bool) -> list[Failure]:
         """Try cell after cell until a run works. Returns the failures if none does."""
         self._random.shuffle(cells)
         failures: list[Failure] = []
@@ -107,6 +103,11 @@ class Pilot:
                 if not (failed := self._run(Task(scenario, (arm,), replicate))):
                     return []
                 failures += failed
+                if failed[0].mistake and not keep_going:
+                    break
+        for failure in failures:
+            if failure.mistake:
+                raise StudyError(failure.traceback)
         return failures
 
     def _has_worked(self, role: Role) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from simstudy import storage
 from simstudy.study.code.digest import digest
 from simstudy.study.code.packages import own_source
 from simstudy.study.design import Design, Task, rectangles
@@ -35,7 +36,7 @@ class Plan:
 
     def __init__(self, design: Design, stored: Iterable[Chunk] | None = None) -> None:
         self.design = design
-        files.refuse_newer(path := design.results / "study.json", files.read_json(path))
+        storage.refuse_newer(path := design.results / "study.json", files.read_json(path))
         for table in design.results.glob("*.parquet"):
             chunks.read_record(table)
         self.chunks = list(chunks.scan(design.results) if stored is None else stored)

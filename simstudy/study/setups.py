@@ -12,6 +12,7 @@ from typing import Any
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
+from simstudy import storage
 from simstudy.study.code.digest import digest
 from simstudy.study.code.reads import files_read
 from simstudy.study.code.source import is_local
@@ -87,7 +88,7 @@ class Setups:
         """The outputs, and the checksums of the files that were read, declared or not."""
         for path in filter(files.intact, folder.glob("*.pickle")):
             stored = pickle.loads(path.read_bytes())
-            files.refuse_newer(path, stored)
+            storage.refuse_newer(path, stored)
             if stored["read"] == checksums(self.study, stored["read"]):
                 return stored["outputs"], stored["read"]
         with files_read(is_local) as paths:

@@ -3,7 +3,9 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
+pytestmark = pytest.mark.xdist_group("slurm")  # A machine has room for one Slurm.
 ROOT = Path(__file__).parents[2]
 STUDY = """
 import os, time

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from simstudy import StudyError
+from simstudy import StudyError, storage
 from simstudy.study import steps
 from simstudy.study.store import chunks, files
 from simstudy.study.store.cleaning import superseded
@@ -56,14 +56,14 @@ def test_a_newer_format_is_refused_and_left_alone(project, pattern):
         table = pq.read_table(path)
         pq.write_table(table.cast(chunks.with_record(table.schema, {"format": 2})), path)
     before = {path: path.read_bytes() for path in project.results.rglob("*.[pj]*")}
-    with pytest.raises(StudyError, match="format version 2"):
+    with pytest.raises(ValueError, match="format version 2"):
         project.run(replicates=9)
     assert before == {path: path.read_bytes() for path in project.results.rglob("*.[pj]*")}
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     (path := tmp_path / "result").write_text("old")
-    with pytest.raises(OSError), files.replacing(path) as file:
+    with pytest.raises(OSError), storage.replacing(path) as file:
         file.write(b"new")
         raise OSError
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("result", "old")]

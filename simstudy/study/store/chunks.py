@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from simstudy import storage
 from simstudy.study.code.packages import machine
 from simstudy.study.design import Design, Task
 from simstudy.study.running.evaluate import Piece
@@ -76,9 +77,9 @@ def read_record(path: Path) -> dict[str, Any] | None:
     """A Parquet file's record of itself, if it can be read. A newer format is refused."""
     try:
         record = dict(json.loads(pq.read_metadata(path).metadata[b"simstudy"]))
-    except (FileNotFoundError, KeyError, TypeError, ValueError, OSError, pa.ArrowException):
+    except (KeyError, TypeError, ValueError, OSError, pa.ArrowException):
         return None
-    files.refuse_newer(path, record)
+    storage.refuse_newer(path, record)
     return record
 
 

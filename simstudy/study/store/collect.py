@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from simstudy import analysis
-from simstudy.study.checks import stored_reference
-from simstudy.study.names import STANDARD
+from simstudy import storage
 from simstudy.study.plan import Plan, Segment
-from simstudy.study.store import chunks, files
+from simstudy.study.store import chunks
 from simstudy.study.store.arrow import arrow_type
+from simstudy.study.store.summary import Summary
 from simstudy.study.store.tables import Layout, Stored
 
 BATCH_VALUES = 3_000_000
@@ -27,7 +25,7 @@ def collect(plan: Plan) -> list[Path]:
     used = {(s.chunk, place) for s in plan.used for place in s.block.columns}
     layout = Layout(plan.design, {chunk.columns[place] for chunk, place in used})
     width = 8 + len(layout.of_data) + len(layout.of_methods) + len(layout.outputs)
-    summary = _Summary(plan, layout)
+    summary = Summary(layout)
     with _Writers(plan) as writers:
         size = max(1, BATCH_VALUES // (width * (1 + len(layout.estimands))))
         for batch, ends_scenario in _batches(plan, size):
@@ -106,76 +104,6 @@ class _Writers(ExitStack):
                 for f in table.schema
             ]
             schema = chunks.with_record(pa.schema(plain), self.design.record())
-            file = self.enter_context(files.replacing(path))
+            file = self.enter_context(storage.replacing(path))
             self.paths[path] = self.enter_context(chunks.parquet_writer(file, schema))
         self.paths[path].write_table(table.cast(self.paths[path].schema))
-
-
-class _Summary:
-    """Gathers the columns that the measures need, until it has whole scenarios."""
-
-    def __init__(self, plan: Plan, layout: Layout) -> None:
-        self.study, self.layout = plan.design.study, layout
-        self.by = [*layout.of_data, *layout.of_methods]
-        self._needed = {
-            *self.by,
-            "replicate",
-            "start",
-            "run_status",
-            "estimand",
-            *STANDARD,
-            *layout.measured,
-        }
-        self._held: tuple[list[pa.Table], list[pa.Table]] = [], []
-
-    def add(self, runs: pa.Table, estimates: pa.Table | None) -> None:
-        self._keys = runs.select(self.by).schema
-        for held, table in zip(self._held, (runs, estimates), strict=True):
-            if table is not None:
-                held.append(
-                    _narrow(
-                        table.select([n for n in table.column_names if n in self._needed]), self.by
-                    )
-                )
-
-    def flush(self) -> pa.Table:
-        runs, estimates = (_frame(held) if held else None for held in self._held)
-        summary = analysis.summarize(
-            runs,
-            self.by,
-            metrics=self.layout.measured,
-            estimates=estimates,
-            compare=self.layout.of_methods,
-            reference=stored_reference(self.study),
-            level=self.study.level,
-            null=self.study.null,
-        )
-        columns = {name: pa.array(summary[name], from_pandas=True) for name in summary}
-        for field in self._keys:
-            kind = pa.string() if pa.types.is_dictionary(field.type) else field.type
-            columns[field.name] = pa.array(
-                summary[field.name].astype(object), kind, from_pandas=True
-            )
-        return pa.table(columns)
-
-
-def _narrow(table: pa.Table, by: list[str]) -> pa.Table:
-    """With the fewest bytes for the columns that only say which run a row is."""
-    columns = dict(zip(table.column_names, table.columns, strict=True))
-    for name in columns.keys() & {*by, "run_status", "estimand"}:
-        coded = columns[name].combine_chunks().dictionary_encode()
-        index = pa.int8() if len(coded.dictionary) < 128 else pa.int32()
-        columns[name] = coded.cast(pa.dictionary(index, coded.type.value_type))
-    columns["replicate"], columns["start"] = (
-        columns[n].cast(pa.int32()) for n in ("replicate", "start")
-    )
-    return pa.table(columns)
-
-
-def _frame(held: list[pa.Table]) -> pd.DataFrame:
-    """Empties `held`, releasing each column as pandas takes it over."""
-    table = pa.concat_tables(held, promote_options="permissive")
-    held.clear()
-    frame = table.to_pandas(self_destruct=True, split_blocks=True, use_threads=False)
-    pa.default_memory_pool().release_unused()
-    return frame

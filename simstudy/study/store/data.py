@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from simstudy import storage
 from simstudy.study import levels
 from simstudy.study.checks import factor_kinds
 from simstudy.study.code.digest import digest
@@ -15,7 +16,7 @@ from simstudy.study.design import Design, Task
 from simstudy.study.errors import StudyError
 from simstudy.study.running.evaluate import Piece
 from simstudy.study.running.worker import Worker
-from simstudy.study.store import chunks, files
+from simstudy.study.store import chunks
 from simstudy.study.store.arrow import to_arrow
 
 
@@ -37,7 +38,7 @@ def write_data(design: Design) -> list[Path]:
 
 
 def _write(path: Path, design: Design, tables: Iterator[pa.Table]) -> None:
-    with files.replacing(path) as file, ExitStack() as stack:
+    with storage.replacing(path) as file, ExitStack() as stack:
         writer = None
         for table in filter(len, tables):
             if writer is None:

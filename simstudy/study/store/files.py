@@ -1,18 +1,16 @@
-"""Writing files that are whole or absent, and telling whether they still are."""
+"""Telling whether stored files are intact and current, and who is working on them."""
 
 import fcntl
 import hashlib
 import json
 import os
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+from simstudy.storage import FORMAT, write_atomically
 from simstudy.study.errors import StudyError
-
-FORMAT = 1
 
 
 def checksum(path: Path) -> str:
@@ -21,27 +19,10 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the path's place only once it is complete and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with temporary.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
 def write_checked(folder: Path, content: bytes, suffix: str) -> Path:
     """Store content under its own checksum, by which `intact` will know it."""
-    path = folder / f"{hashlib.sha256(content).hexdigest()[:32]}{suffix}"
-    with replacing(path) as file:
-        file.write(content)
-    return path
+    name = hashlib.sha256(content).hexdigest()[:32]
+    return write_atomically(folder / f"{name}{suffix}", content)
 
 
 def intact(path: Path) -> bool:
@@ -51,8 +32,7 @@ def intact(path: Path) -> bool:
 
 def write_json(path: Path, content: Any) -> None:
     """Replace the file with this content."""
-    with replacing(path) as file:
-        file.write(json.dumps(content, indent=1).encode())
+    write_atomically(path, json.dumps(content, indent=1).encode())
 
 
 def read_json(path: Path) -> Any:
@@ -60,15 +40,6 @@ def read_json(path: Path) -> Any:
     with suppress(FileNotFoundError, ValueError):
         return json.loads(path.read_bytes())
     return None
-
-
-def refuse_newer(path: Path, record: dict[str, Any] | None) -> None:
-    """Raise if a file's record of itself gives a format that this release does not know."""
-    if record and record.get("format", FORMAT) > FORMAT:
-        raise StudyError(
-            f"{path} has format version {record['format']}, and this simstudy knows only "
-            f"{FORMAT}. Upgrade simstudy, or choose another output folder. Nothing was changed."
-        )
 
 
 class Stamp:
