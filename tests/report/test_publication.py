@@ -101,7 +101,7 @@ def test_mistakes_are_named(results, tmp_path, own, message):
 def test_missing_and_newer_results_are_refused(tmp_path, store):
     with pytest.raises(ValueError, match="run the study first"):
         publish(tmp_path, tmp_path, {})
-    with pytest.raises(ValueError, match="newer format"):
+    with pytest.raises(ValueError, match="format version 2"):
         publish(store(tmp_path, format=2), tmp_path, {})
 
 
