@@ -26,10 +26,10 @@ USUAL = {"response": "standardised", "max_iter": 1000}  # As the study `esl` has
     decay=[0, 0.0005, 0.1],
     response=list(STANDARDIZE),
     max_iter=[100, 1000, 10_000],
-    options=Options(batch=True),
+    options=Options(batch=True, share=["response", "max_iter"]),
 )
 def network(rng, X, y, hidden, decay, response, max_iter):
-    """The book's network from one random start. The inputs are always standardised."""
+    """The book's network from one start, the same for every cap and scale of the response."""
     settings, fits = list(zip(response, max_iter, strict=True)), {}
     for scale, cap in set(settings):  # The fits of one call share their settings.
         runs = [run for run, setting in enumerate(settings) if setting == (scale, cap)]

@@ -4,7 +4,7 @@ import contextlib
 import os
 import pickle
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from simstudy.study.names import NOT_FOR_OUTPUTS
 from simstudy.study.roles import Role
 from simstudy.study.running import streams
 from simstudy.study.running.copies import private
-from simstudy.study.running.outputs import faults
+from simstudy.study.running.outputs import as_dict, faults
 from simstudy.study.store import files
 from simstudy.study.study import Study
 
@@ -95,14 +95,14 @@ class Setups:
             outputs = self._call(role)
         read = checksums(self.study, [os.path.relpath(path, home(self.study)) for path in paths])
         try:
-            content = cloudpickle.dumps(self.record | {"outputs": dict(outputs), "read": read})
+            content = cloudpickle.dumps(self.record | {"outputs": outputs, "read": read})
         except (TypeError, pickle.PicklingError) as error:
             raise role.mistake(f"returns something that cannot be stored: {error}.") from None
         shutil.rmtree(folder, ignore_errors=True)
         files.write_checked(folder, content, ".pickle")
         return pickle.loads(content)["outputs"], read
 
-    def _call(self, role: Role) -> Mapping[str, Any]:
+    def _call(self, role: Role) -> dict[str, Any]:
         seeds = streams.seeds((self.seed, "setup", role.name), range(1))
         supply = self.values | {"rng": streams.generators(seeds)[0]}
         arguments = {name: private(supply[name]) for name in role.parameters if name in supply}
@@ -115,10 +115,7 @@ class Setups:
                 outputs = role.function(**arguments)
             except Exception as error:
                 raise StudyError(f"The {role} failed.\n{users_traceback(error)}") from None
-        if not isinstance(outputs, Mapping):
-            raise role.mistake(
-                f"must return a dict of named outputs, not {type(outputs).__name__}."
-            )
+        outputs = as_dict(role, outputs)
         for fault in faults(role, "truth", [outputs.get("truth", 0.0)]).values():
             raise fault if isinstance(fault, StudyError) else role.mistake(f"failed: {fault}.")
         return outputs

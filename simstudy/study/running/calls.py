@@ -8,7 +8,7 @@ import errno
 import itertools
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import monotonic
@@ -158,9 +158,12 @@ class Caller:
                 slots[FIRST] = slots[LAST] = number
                 slots[DEADLINE] = began + timeout
                 try:
-                    result = self._checked(function(**arguments))
+                    # A copy, since the next call may fill the same array or refit the same model.
+                    result = private(function(**arguments))
+                    if type(result) is not dict and role.kind != "metric":
+                        result = outputs.as_dict(role, result)
                 except (Exception, SystemExit) as error:
-                    failures[row] = failure_of(role, error)
+                    result, failures[row] = Absent, failure_of(role, error)
                 slots[DEADLINE] = 0
             seconds.append(monotonic() - began)
             results.append(result)
@@ -185,14 +188,6 @@ class Caller:
         result = self.role.function(**{name: [value] for name, value in arguments.items()})
         row = {name: column[0] for name, column in outputs.unbatch(self.role, result, 1).items()}
         return row[self.role.name] if self.role.kind == "metric" else row
-
-    def _checked(self, result: Any) -> Any:
-        """A copy of the result, since the next call may fill the same array or refit the model."""
-        if type(result) is not dict and self.role.kind != "metric":
-            if not isinstance(result, Mapping):
-                raise outputs.not_a_dict(self.role, result)
-            result = dict(result)
-        return private(result)
 
 
 @contextmanager

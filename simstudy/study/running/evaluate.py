@@ -1,6 +1,8 @@
 """Computing a task: data, then methods, then metrics, a few replicates at a time."""
 
 import functools
+import itertools
+import operator
 import resource
 import sys
 from collections.abc import Collection, Iterator
@@ -136,14 +138,15 @@ class Evaluator:
             supply[name] = column * len(arms)
         for name in ["start", *arms[0].role.factors]:
             each = [arm.start if name == "start" else arm.levels.get(name, Absent) for arm in arms]
-            supply[name] = [level for level in each for _ in task.replicates]
+            repeated = (itertools.repeat(level, len(task.replicates)) for level in each)
+            supply[name] = list(itertools.chain.from_iterable(repeated))
         return supply
 
     def _call(self, role: Role, runs: Runs, block: range, skip: Collection[int]) -> Outcome:
         """Call the function on the runs that have not failed, with the arguments that each has."""
         size, supply = len(runs.numbers), runs.arguments
         wanted = {name: supply[name] for name in role.parameters if name in supply}
-        patchy = [name for name, column in wanted.items() if id(Absent) in map(id, column)]
+        patchy = [name for name, column in wanted.items() if _has_gaps(column)]
         groups: dict[tuple[str, ...], list[int]] = {(): list(range(size))}
         if skip or patchy:
             groups = {}
@@ -204,6 +207,10 @@ def _status_columns(
             values = np.array(list(by_row.values()), object)
             columns[Column("run", name, "text")] = Values(np.array(list(by_row)), values)
     return columns
+
+
+def _has_gaps(column: list[Any]) -> bool:
+    return any(map(operator.is_, column, itertools.repeat(Absent)))
 
 
 def _bytes(value: Any) -> int:

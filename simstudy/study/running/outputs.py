@@ -1,5 +1,6 @@
 """From what a function returned to columns with an entry a run."""
 
+import itertools
 import math
 import numbers
 from collections.abc import Mapping
@@ -30,9 +31,11 @@ def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real | np.bool_)
 
 
-def not_a_dict(role: Role, value: Any) -> Exception:
-    """The mistake of returning anything else."""
-    return role.mistake(
+def as_dict(role: Role, value: Any) -> dict[str, Any]:
+    """The outputs of a generator or method. Any mapping will do, and nothing else."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise role.mistake(
         f"must return a dict of named outputs, such as {{'estimate': 1.5}}, not {_named(value)}."
     )
 
@@ -41,11 +44,9 @@ def transpose(role: Role, results: list[Any]) -> Columns:
     """Columns from one result a run. A metric's only output has its own name."""
     if role.kind == "metric":
         return {role.name: results}
-    names = dict.fromkeys(name for result in results if result is not Absent for name in result)
-    return {
-        name: [Absent if result is Absent else result.get(name, Absent) for result in results]
-        for name in names
-    }
+    rows = [{} if result is Absent else result for result in results]
+    names = dict.fromkeys(itertools.chain.from_iterable(rows))
+    return {name: [row.get(name, Absent) for row in rows] for name in names}
 
 
 def unbatch(role: Role, result: Any, size: int) -> Columns:
@@ -54,9 +55,7 @@ def unbatch(role: Role, result: Any, size: int) -> Columns:
         return {role.name: _column(role, role.name, result, size)}
     if isinstance(result, list) and all(isinstance(row, Mapping) for row in result):
         return transpose(role, _column(role, "a list", [dict(row) for row in result], size))
-    if not isinstance(result, Mapping):
-        raise not_a_dict(role, result)
-    return {name: _column(role, name, value, size) for name, value in result.items()}
+    return {name: _column(role, name, value, size) for name, value in as_dict(role, result).items()}
 
 
 def _column(role: Role, name: str, value: Any, size: int) -> list[Any]:

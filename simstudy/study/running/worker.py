@@ -135,6 +135,7 @@ class Worker:
         os.environ.update(ONE_THREAD)
         threadpool_limits(1)
         gc.freeze()  # What is inherited need not be searched for garbage.
+        gc.set_threshold(10_000)
         evaluator = Evaluator(self.design, self.watch)
         with suppress(EOFError, ConnectionError):
             while True:
