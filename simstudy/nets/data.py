@@ -15,12 +15,17 @@ MOMENT_ROWS = 2000  # rows enough to estimate how the inputs covary
 
 
 class Data:
-    """`weights` is None when all cases count once; `held_out` weighs the validation rows."""
+    """X and y as given, with the scales that standardise them.
+
+    weights, held_out: of the cases in training and in validation; None is all and none of them.
+    moderate: whether the network sees inputs no larger than standardised ones, or not by much.
+    raw: whether X is too large to copy, so that the first layer's weights are scaled instead.
+    """
 
     def __init__(
         self, X: Any, y: Any, case_weights: Any, validation: Any, settings: Settings
     ) -> None:
-        self.X = np.ascontiguousarray(check_inputs(X))
+        self.X = X = np.ascontiguousarray(check_inputs(X))
         self.cases, self.inputs = self.X.shape
         if not self.X.size:
             raise ValueError(f"X needs at least one row and one column; it is {self.X.shape}")
@@ -34,6 +39,9 @@ class Data:
             self.input_scale = Scale.of(self.X, self.weights)
         if settings.standardize not in (False, "inputs") and settings.output == "linear":
             self.output_scale = Scale.of(self.y, self.weights)
+        self.moderate = bool(
+            settings.standardize or np.einsum("ij,ij->j", X, X).max() < 10 * len(X)
+        )
         self.raw = self.X.size > LARGEST_COPY and self.input_scale.foldable
 
     @property

@@ -102,11 +102,14 @@ def _entries(**columns: Any) -> list[tuple[Any, ...]]:
 
 def _requests(entries: list[tuple[Any, ...]], settings: Settings) -> Iterator[Request]:
     prepared: dict[tuple[int, ...], Data] = {}
+    tables: dict[int, Array] = {}  # so that folds share any converted copy of X
     shaped = cache(partial(Network, activation=settings.chosen_activation))
     for X, y, case_weights, validation, hidden, decay, rng, weights in entries:
         key = id(X), id(y), id(case_weights), id(validation)
         if key not in prepared:
-            prepared[key] = Data(X, y, case_weights, validation, settings)
+            table = tables.get(id(X), X)
+            prepared[key] = Data(table, y, case_weights, validation, settings)
+            tables[id(X)] = prepared[key].X
         data, layers = prepared[key], check_hidden(hidden)
         network = shaped((data.inputs, *layers, data.outputs))
         if not isinstance(rng, np.random.Generator):
@@ -134,7 +137,7 @@ def _floats_per_lane(request: Request, settings: Settings) -> int:
     optimizer = choose_optimizer(settings.optimizer, network.n_weights)
     signals = 3 * block_size(network, data, settings) * sum(network.sizes[1:])
     cases = data.cases * (data.outputs + 2 + (0 if data.raw else data.inputs))
-    return optimizer.floats_per_lane(network.n_weights) + signals + cases
+    return optimizer.floats_per_lane(network) + signals + cases
 
 
 def _train(

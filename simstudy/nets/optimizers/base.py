@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from simstudy.nets.lanes import Array, Departure
+from simstudy.nets.network import Network
 from simstudy.nets.objective import Objective
 from simstudy.nets.settings import Settings
 
@@ -28,8 +29,8 @@ class Optimizer(ABC):
         self.prepare()
 
     @staticmethod
-    def floats_per_lane(n_weights: int) -> int:
-        return 10 * n_weights
+    def floats_per_lane(network: Network) -> int:
+        return 10 * network.n_weights
 
     @abstractmethod
     def prepare(self) -> None:

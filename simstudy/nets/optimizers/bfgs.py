@@ -3,14 +3,28 @@
 import numpy as np
 
 from simstudy.nets.lanes import Array, Departure
+from simstudy.nets.network import Network
 from simstudy.nets.optimizers.descent import Descent, Step
 from simstudy.nets.optimizers.preconditioner import Preconditioner
 
 QUEUE = 16  # updates of H that wait to be added in one product
+WEAK_DECAY = 1e-4  # too little to keep the weights from running away
 MEMORY = 20  # steps that limited-memory BFGS remembers
 
 
-class BFGS(Descent):
+class QuasiNewton(Descent):
+    """H starts from the preconditioner."""
+
+    def prepare(self) -> None:
+        self.precondition = Preconditioner(self.objective)
+        super().prepare()
+
+    def drop(self, departure: Departure) -> None:
+        super().drop(departure)
+        self.precondition.drop(departure)
+
+
+class BFGS(QuasiNewton):
     """H = gamma (M + the sum of u v' + v u' over the queue).
 
     The queue fills from its middle outwards, u to one side and v to the other, so that reversing
@@ -18,12 +32,14 @@ class BFGS(Descent):
     """
 
     @staticmethod
-    def floats_per_lane(n_weights: int) -> int:
-        return (n_weights + 2 * QUEUE + 10) * n_weights
+    def floats_per_lane(network: Network) -> int:
+        vectors = network.n_weights + 2 * QUEUE + 10
+        return vectors * network.n_weights + Preconditioner.floats_per_lane(network)
 
     def first_direction(self) -> Array:
         lanes, n_weights = self.x.shape
-        self.M = Preconditioner(self.objective).matrix()
+        self.M = self.precondition.matrix()
+        self.sweeps, self.lifetime = 0, max(2 * n_weights, 48)
         self.queue, self.waiting = np.empty((lanes, 2 * QUEUE, n_weights)), 0
         self.gamma, self.Mg = np.ones(lanes), np.matvec(self.M, self.g)
         return self.Mg.copy()
@@ -33,17 +49,32 @@ class BFGS(Descent):
         My = self.Mg - Mg
         for lane in step.failed:
             Mg[lane] = self.Mg[lane]
-        # Any positive number in the place of s.y keeps H positive definite.
-        sy = np.maximum(np.vecdot(step.s, step.y), 0.2 * step.expected)
+        sy = np.vecdot(step.s, step.y)
+        # H must stay positive definite: where the objective is concave, it only stretches along s.
+        My[sy <= 0] = 0.0
+        sy = np.maximum(sy, 0.2 * step.expected)
         # Where the objective was flatter than expected, all of H grows a little.
-        self.gamma *= np.maximum(step.expected / sy, 1.0) ** 0.3
+        self.gamma = np.minimum(self.gamma * np.maximum(step.expected / sy, 1.0) ** 0.3, 1e4)
         k = self.waiting = self.waiting + 1
         u, v = self.queue[:, QUEUE - k], self.queue[:, QUEUE + k - 1]
         np.divide(step.s, sy[:, None], u)
         np.subtract(u * (0.5 * (sy / self.gamma + np.vecdot(step.y, My)))[:, None], My, v)
         Mg += _paired(self.queue[:, QUEUE - k : QUEUE + k : 2 * k - 1], self.g)
         self.Mg = Mg
-        return Mg * self.gamma[:, None]
+        self.sweeps += 1
+        if self.sweeps % self.lifetime == 0:
+            self._restart(self.objective.decay < WEAK_DECAY)
+        return self.Mg * self.gamma[:, None]
+
+    def _restart(self, lanes: Array) -> None:
+        """Forget what was learnt.
+
+        Without decay, H keeps stretching along valleys that lead to infinite weights. Following
+        them gains little, leaves better directions untried, and gives wild predictions.
+        """
+        if lanes.any():
+            self.M[lanes], self.queue[lanes] = self.precondition.matrix()[lanes], 0.0
+            self.Mg[lanes] = self.precondition(self.g)[lanes]
 
     def _times(self, g: Array) -> Array:
         """H g / gamma. A full queue is first added to M, a few lanes at a time."""
@@ -64,7 +95,7 @@ def _paired(queue: Array, g: Array) -> Array:
     return np.vecmat(np.matvec(queue, g)[:, ::-1].copy(), queue)
 
 
-class LimitedBFGS(Descent):
+class LimitedBFGS(QuasiNewton):
     """H is the preconditioner, scaled, and updated by the last few steps.
 
     The two loops of the usual recursion are triangular solves with R[i, j] = s_i . y_j, for step i
@@ -72,12 +103,11 @@ class LimitedBFGS(Descent):
     """
 
     @staticmethod
-    def floats_per_lane(n_weights: int) -> int:
-        return (2 * MEMORY + 10) * n_weights
+    def floats_per_lane(network: Network) -> int:
+        return (2 * MEMORY + 10) * network.n_weights + Preconditioner.floats_per_lane(network)
 
     def first_direction(self) -> Array:
         lanes, n_weights = self.x.shape
-        self.precondition = Preconditioner(self.objective)
         self.S, self.Y = np.zeros((2, lanes, MEMORY, n_weights))
         self.inverse, self.sy = np.zeros((lanes, MEMORY, MEMORY)), np.zeros((lanes, MEMORY))
         self.gamma, self.slot = np.ones(lanes), 0
@@ -94,10 +124,6 @@ class LimitedBFGS(Descent):
         r = self.precondition(self.g - np.vecmat(alpha, self.Y)) * self.gamma[:, None]
         beta = np.vecmat(self.sy * alpha - np.matvec(self.Y, r), self.inverse)
         return r + np.vecmat(beta, self.S)
-
-    def drop(self, departure: Departure) -> None:
-        super().drop(departure)
-        self.precondition.drop(departure)
 
     def _remember(self, s: Array, y: Array, sy: Array, rho: Array) -> None:
         """Replace the oldest step. With rho = 0 the slot has no effect."""

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.nets.lanes import Array
+from simstudy.nets.objective import Objective
 from simstudy.nets.optimizers.base import Optimizer
 
 FIRST_RADIUS, GROWTH, SHRINKAGE = 0.5, 2.5, 0.35
-SETTLED = 0.01  # of the objective per case: an average gain below this is convergence
-RECENCY = 0.3  # the latest iteration's share in that average
+SETTLED = 0.01  # of the objective per case: recent gains all below this are convergence
+FADING = 0.75  # what is left of a gain an iteration later
 
 
 class Step(NamedTuple):
@@ -40,15 +41,13 @@ class Descent(Optimizer):
         objective = self.objective
         self.f, self.d = self.start_value.copy(), self.first_direction()
         self.radius = np.full(len(self.x), FIRST_RADIUS)
-        self.average_gain = np.abs(self.f)
+        self.recent_gain = np.abs(self.f)
         # An objective this small beside the variation of y is as good as zero.
         self.floor = 1e-4 * np.fmin(objective.variation, np.abs(self.f))
         # Without hidden units there are no long valleys, and full precision is cheap.
         exact = self.tol is not None or len(objective.network.sizes) == 2
-        settled = 0.0 if exact else SETTLED * self.pace / max(objective.n_cases, 100)
-        # Without decay the valleys are longest, so slow progress adds up to more.
-        self.settled = np.where(objective.decay > 0, settled, settled / 10)
         self.resolution = 1e-15 if exact else 1e-9
+        self.settled = np.zeros(len(self.x)) if exact else self.pace * _settled(objective)
 
     def values(self) -> Array:
         return self.f
@@ -61,21 +60,21 @@ class Descent(Optimizer):
         x = self.x - s
         f, tried = self.objective(x)
         promised, gain = np.vecdot(s, self.g), self.f - f
-        average = self.average_gain + RECENCY * (gain - self.average_gain)
+        recent = np.maximum(gain, self.recent_gain * FADING)
         self.radius = stride * GROWTH
         self.iterations += 1
         failed = (~(gain > 0)).nonzero()[0].tolist()
         g = tried.copy() if failed else tried
         for i in failed:
-            x[i], f[i], g[i], average[i] = self.x[i], self.f[i], self.g[i], self.average_gain[i]
+            x[i], f[i], g[i], recent[i] = self.x[i], self.f[i], self.g[i], self.recent_gain[i]
             self.radius[i] = stride[i] * SHRINKAGE
             self.iterations[i] -= 1
             if not gain[i] > -100 * promised[i]:  # too wild to learn from
                 tried[i] = g[i]
         step = Step(s, self.g - tried, tried, promised * share, failed)
-        self.x, self.f, self.g, self.average_gain = x, f, g, average
+        self.x, self.f, self.g, self.recent_gain = x, f, g, recent
         size = np.abs(f) + self.floor
-        self.stuck = ~(promised > self.resolution * size) | (average < self.settled * size)
+        self.stuck = ~(promised > self.resolution * size) | (recent < self.settled * size)
         self.d = self.next_direction(step)
 
     @abstractmethod
@@ -83,3 +82,12 @@ class Descent(Optimizer):
 
     @abstractmethod
     def next_direction(self, step: Step) -> Array: ...
+
+
+def _settled(objective: Objective) -> Array:
+    """For each lane, the share of its objective below which gains no longer matter."""
+    share = SETTLED / max(objective.n_cases, 100)
+    # Without decay the valleys are longest, so slow progress adds up to more.
+    shares = np.where(objective.decay > 0, share, share / 3)
+    # Large raw inputs saturate the units, and a fit may then crawl long before it falls.
+    return shares * [data.moderate for data in objective.data]

@@ -8,12 +8,13 @@ import numpy as np
 
 from simstudy.nets.data import Data
 from simstudy.nets.lanes import Array, Departure
+from simstudy.nets.network import Network
 from simstudy.nets.objective import Objective, per_lane
 
 # The step for a unit gradient per case. Losses on probabilities curve less.
 REACH = {"linear": 10.0, "logistic": 30.0, "softmax": 30.0}
 RIDGE = 0.2  # the share of its variance added to each input's, so that collinear ones stay tame
-MOST_INPUTS = 1000  # beyond, their covariance costs more than it saves
+MOST_SENDERS = 400  # beyond, their covariance costs more than it saves
 
 
 class Preconditioner:
@@ -26,7 +27,7 @@ class Preconditioner:
         self.network = network = objective.network
         self.reach = REACH[objective.settings.output] / objective.total_weight[:, None]
         self.blocks: list[Array] = []
-        if objective.settings.monotone is None and max(network.sizes[:-1]) <= MOST_INPUTS:
+        if objective.settings.monotone is None and max(network.sizes[:-1]) <= MOST_SENDERS:
             level = network.activation.function(np.zeros(1))[0]
             moments = [_input_moments(objective)]
             moments += [_hidden_moments(units, level) for units in network.sizes[1:-1]]
@@ -34,6 +35,10 @@ class Preconditioner:
             self.blocks = [
                 np.linalg.inv(each / reach + 2 * decay * np.eye(each.shape[-1])) for each in moments
             ]
+
+    @staticmethod
+    def floats_per_lane(network: Network) -> int:
+        return sum(3 * (1 + senders) ** 2 for senders in network.sizes if senders <= MOST_SENDERS)
 
     def __call__(self, g: Array) -> Array:
         out = self.reach * g

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from simstudy.nets import Settings
+from simstudy.nets import Settings, fit_grid
 from simstudy.nets.data import Data
 from simstudy.nets.network import Network
 from simstudy.nets.objective import Objective
@@ -41,3 +41,14 @@ def test_raw_calendar_years_are_fitted(X, y, fit_one):
     years = 2000 + 10 * X
     fit = fit_one(years, y, (), 0, standardize=False)
     assert fit.objective == pytest.approx(fit_one(X, y, 0, standardize=False).objective)
+
+
+def test_concave_stretches_do_not_derail_a_large_raw_response(X, y):
+    fits = fit_grid(X, 1000 * y, 3, 0.1, standardize=False)
+    assert np.median([fit.objective for fit in fits]) < 0.2 * len(y) * np.var(1000 * y)
+
+
+def test_most_starts_learn_exclusive_or():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    fits = fit_grid(X, y, 3, 0, starts=40, standardize=False, output="logistic")
+    assert np.mean([fit.objective < 0.01 for fit in fits]) > 0.7
