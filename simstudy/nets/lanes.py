@@ -32,7 +32,9 @@ class Departure:
         self.moves = list(zip(gaps.tolist(), movers.tolist(), strict=True))
 
     def compact(self, array: Array) -> Array:
-        """The remaining lanes of `array`, which is overwritten."""
+        """The remaining lanes of `array`, which is overwritten. A single one is shared."""
+        if len(array) == 1:
+            return array
         for gap, mover in self.moves:
             array[gap] = array[mover]
         return array[: self.remaining]

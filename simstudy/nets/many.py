@@ -19,7 +19,6 @@ from simstudy.nets.optimizers import choose_optimizer
 from simstudy.nets.settings import Settings
 from simstudy.nets.training import Outcome, train
 
-START_RANGE = 0.7
 BATCH_FLOATS = 2**22  # the working memory of a batch: 32 MB
 
 
@@ -55,7 +54,8 @@ def fit_many(
     hidden: the number of hidden units, or a tuple with one a layer. 0 is no hidden layer and no
         penalty, whatever the decay: plain least squares. () is no hidden layer, with the penalty.
     decay: the strength of the penalty.
-    rng: draws the start, uniform on [-0.7, 0.7], and the order of any mini-batches.
+    rng: draws the start and the order of any mini-batches. The start is uniform on [-0.7, 0.7];
+        beyond 400 weights, the bound for a unit with k weights is 1 / sqrt(k).
     case_weights: None or a weight a row. A weight of 2 counts a row twice and 0 leaves it out, in
         standardising too: this is how folds and bootstrap samples share a batch.
     validation: None or a boolean a row. The marked rows are not trained on, and stop the fit
@@ -134,7 +134,7 @@ def _batches(requests: list[Request], settings: Settings) -> Iterator[Array]:
 
 def _floats_per_lane(request: Request, settings: Settings) -> int:
     network, data = request.network, request.data
-    optimizer = choose_optimizer(settings.optimizer, network.n_weights)
+    optimizer = choose_optimizer(settings.optimizer, network)
     signals = 3 * block_size(network, data, settings) * sum(network.sizes[1:])
     cases = data.cases * (data.outputs + 2 + (0 if data.raw else data.inputs))
     return optimizer.floats_per_lane(network) + signals + cases
@@ -148,7 +148,7 @@ def _train(
     objective = Objective(network, [each.data for each in batch], decay, settings)
     start = objective.constraints.parameters(np.stack([_start(each, settings) for each in batch]))
     rngs = np.fromiter((each.rng for each in batch), object)
-    optimizer = choose_optimizer(settings.optimizer, network.n_weights)
+    optimizer = choose_optimizer(settings.optimizer, network)
     return train(optimizer(objective, start, rngs, settings), report)
 
 
@@ -158,7 +158,7 @@ def _start(request: Request, settings: Settings) -> Array:
     model = settings.output, settings.chosen_loss, settings.optimizer
     if request.hidden == 0 and model == ("linear", "squared_error", "bfgs"):
         return request.data.least_squares
-    return request.rng.uniform(-START_RANGE, START_RANGE, request.network.n_weights)
+    return request.network.draw(request.rng)
 
 
 def _fit(request: Request, outcome: Outcome, settings: Settings) -> Fit:

@@ -16,6 +16,8 @@ from simstudy.nets.checks import check_hidden
 from simstudy.nets.lanes import Array
 
 BLOCK_SIGNALS = 2**15
+LARGE = 400  # weights; beyond, a full inverse Hessian costs more than it saves
+START_RANGE = 0.7
 
 
 def count_weights(inputs: int, hidden: int | Sequence[int], outputs: int = 1) -> int:
@@ -46,6 +48,10 @@ class Network:
         ]
 
     @property
+    def large(self) -> bool:
+        return self.n_weights > LARGE
+
+    @property
     def block(self) -> int:
         """How many cases to pass at once, so that a lane's signals stay in the cache."""
         return max(BLOCK_SIGNALS // sum(self.sizes[1:]), 256)
@@ -53,6 +59,14 @@ class Network:
     def layers(self, weights: Array) -> list[Array]:
         """Views of (lanes, weights) as (lanes, units, 1 + senders), one a layer."""
         return [weights[:, span].reshape(shape) for span, shape in self._spans]
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        """Start weights. A large network's are smaller, or its units would begin saturated."""
+        weights = rng.uniform(-START_RANGE, START_RANGE, self.n_weights)
+        if self.large:
+            for layer in self.layers(weights[None]):
+                layer /= START_RANGE * np.sqrt(layer.shape[2])
+        return weights
 
     def biases(self) -> Array:
         """True for each weight that is a bias."""
@@ -109,6 +123,12 @@ class Pass:
             out[0][:, :, 0], out[0][:, :, 1:] = delta.sum(axis=2), delta @ inputs.mT
         if postponed is not None:
             out[0] *= postponed
+
+    def deltas(self, layers: list[Array]) -> list[Array]:
+        """After `backward`, the derivatives by the scores of each hidden layer."""
+        if self.scores and layers[1].shape[1] == 1:
+            return [self.scores[0] * layers[1][:, :, 1:].mT, *self.scores[1:]]
+        return self.scores
 
 
 def _affine(layer: Array, signal: Array, out: Array | None) -> Array:

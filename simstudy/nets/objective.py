@@ -68,14 +68,25 @@ class Objective:
             value += self.loss(self._pass(inputs).forward(layers, inputs), targets, held_out)[0]
         return value
 
+    def moments(self, theta: Array) -> tuple[list[Array], list[Array]]:
+        """Mean products, for each hidden layer's signals and each layer's score derivatives."""
+        layers, unused = self._layers(self.weights(theta)), self.network.layers(theta.copy())
+        sums: list[Any] = [0.0] * (2 * len(layers) - 1)
+        for inputs, targets, weights, _ in self.blocks:
+            signals = self._pass(inputs)
+            _, delta = self.slope(signals.forward(layers, inputs), targets, None)
+            signals.backward(layers, inputs, delta, unused)
+            for i, rows in enumerate([*signals.signals, *signals.deltas(layers), delta]):
+                sums[i] += (rows if weights is None else rows * weights) @ rows.mT
+        means = [each / self.total_weight[:, None, None] for each in sums]
+        return means[: len(layers) - 1], means[len(layers) - 1 :]
+
     def weights(self, theta: Array) -> Array:
         return self.constraints.weights(theta) if self.constrained else theta
 
     def drop(self, departure: Departure) -> None:
         departure.compact_attributes(self)
-        self.cases = self.cases.each(
-            lambda part: departure.compact(part) if len(part) > 1 else part
-        )
+        self.cases = self.cases.each(departure.compact)
         self.blocks = self._split(self.cases)
         for signals in self.passes.values():
             signals.keep(departure.remaining)

@@ -87,9 +87,9 @@ def test_any_shape_is_identical_alone_and_in_a_batch(fit_one, cases, inputs, out
 )
 def test_any_part_is_identical_alone_and_in_a_batch(X, y, fit_one, settings):
     y = np.eye(9)[np.argsort(np.argsort(y)) % 9]
-    weights = [*np.random.default_rng(0).integers(3, size=(4, len(X))), None, None]
-    hidden = [2, 2, 2, 2, (20, 20), (20, 20)]
-    assert_same_alone(fit_one, [X] * 6, [y] * 6, hidden, weights, max_iter=40, **settings)
+    weights = [*np.random.default_rng(0).integers(3, size=(5, len(X))), None]
+    hidden = [2, 2, (15, 15), (15, 15), (15, 15), 2]
+    assert_same_alone(fit_one, [X] * 6, [y] * 6, hidden, weights, max_iter=90, **settings)
 
 
 @pytest.mark.parametrize("largest_copy", [0, 10**6])
@@ -125,6 +125,12 @@ def test_working_memory_does_not_grow_with_the_fits(X, y, monkeypatch):
 def test_start_is_uniform_from_the_rng(X, y, fit_one):
     expected = np.random.default_rng(5).uniform(-0.7, 0.7, count_weights(3, (4, 2)))
     np.testing.assert_array_equal(fit_one(X, y, (4, 2), seed=5, max_iter=0).weights, expected)
+
+
+def test_large_network_starts_smaller(X, y, fit_one):
+    first, last = fit_one(X, y, 99, max_iter=0).layers
+    assert np.abs(first).max() == pytest.approx(1 / 2, rel=0.05)
+    assert np.abs(last).max() == pytest.approx(1 / 10, rel=0.05)
 
 
 def test_arguments_are_left_as_they_were(X, y, fit_one):

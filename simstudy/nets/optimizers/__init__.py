@@ -1,12 +1,13 @@
 """Optimisers. Each moves every lane of a batch once a sweep."""
 
+from simstudy.nets.network import Network
 from simstudy.nets.optimizers.backprop import Backprop
 from simstudy.nets.optimizers.base import Optimizer
-from simstudy.nets.optimizers.bfgs import BFGS, LimitedBFGS
+from simstudy.nets.optimizers.bfgs import BFGS
 from simstudy.nets.optimizers.cg import ConjugateGradients
+from simstudy.nets.optimizers.lbfgs import LimitedBFGS
 from simstudy.nets.optimizers.rprop import Rprop, RpropPlus, SmallestGradient, SmallestRate
 
-LARGEST_FULL_BFGS = 400  # weights; beyond, the inverse Hessian costs more than it saves
 
 _BY_NAME: dict[str, type[Optimizer]] = {
     "bfgs": BFGS,
@@ -19,5 +20,5 @@ _BY_NAME: dict[str, type[Optimizer]] = {
 }
 
 
-def choose_optimizer(name: str, n_weights: int) -> type[Optimizer]:
-    return LimitedBFGS if name == "bfgs" and n_weights > LARGEST_FULL_BFGS else _BY_NAME[name]
+def choose_optimizer(name: str, network: Network) -> type[Optimizer]:
+    return LimitedBFGS if name == "bfgs" and network.large else _BY_NAME[name]

@@ -1,30 +1,17 @@
-"""Quasi-Newton directions, H g, where H learns the inverse Hessian from the steps taken."""
+"""BFGS: the direction is H g, where H learns the inverse Hessian from the steps taken."""
 
 import numpy as np
 
-from simstudy.nets.lanes import Array, Departure
+from simstudy.nets.lanes import Array
 from simstudy.nets.network import Network
+from simstudy.nets.optimizers.curvature import first_guess
 from simstudy.nets.optimizers.descent import Descent, Step
-from simstudy.nets.optimizers.preconditioner import Preconditioner
 
 QUEUE = 16  # updates of H that wait to be added in one product
 WEAK_DECAY = 1e-4  # too little to keep the weights from running away
-MEMORY = 20  # steps that limited-memory BFGS remembers
 
 
-class QuasiNewton(Descent):
-    """H starts from the preconditioner."""
-
-    def prepare(self) -> None:
-        self.precondition = Preconditioner(self.objective)
-        super().prepare()
-
-    def drop(self, departure: Departure) -> None:
-        super().drop(departure)
-        self.precondition.drop(departure)
-
-
-class BFGS(QuasiNewton):
+class BFGS(Descent):
     """H = gamma (M + the sum of u v' + v u' over the queue).
 
     The queue fills from its middle outwards, u to one side and v to the other, so that reversing
@@ -33,12 +20,11 @@ class BFGS(QuasiNewton):
 
     @staticmethod
     def floats_per_lane(network: Network) -> int:
-        vectors = network.n_weights + 2 * QUEUE + 10
-        return vectors * network.n_weights + Preconditioner.floats_per_lane(network)
+        return (network.n_weights + 2 * QUEUE + 10) * network.n_weights
 
     def first_direction(self) -> Array:
         lanes, n_weights = self.x.shape
-        self.M = self.precondition.matrix()
+        self.M = first_guess(self.objective)
         self.sweeps, self.lifetime = 0, max(2 * n_weights, 48)
         self.queue, self.waiting = np.empty((lanes, 2 * QUEUE, n_weights)), 0
         self.gamma, self.Mg = np.ones(lanes), np.matvec(self.M, self.g)
@@ -73,8 +59,8 @@ class BFGS(QuasiNewton):
         them gains little, leaves better directions untried, and gives wild predictions.
         """
         if lanes.any():
-            self.M[lanes], self.queue[lanes] = self.precondition.matrix()[lanes], 0.0
-            self.Mg[lanes] = self.precondition(self.g)[lanes]
+            self.M[lanes], self.queue[lanes] = first_guess(self.objective)[lanes], 0.0
+            self.Mg[lanes] = np.matvec(self.M[lanes], self.g[lanes])
 
     def _times(self, g: Array) -> Array:
         """H g / gamma. A full queue is first added to M, a few lanes at a time."""
@@ -93,43 +79,3 @@ class BFGS(QuasiNewton):
 def _paired(queue: Array, g: Array) -> Array:
     """The sum of u (v.g) + v (u.g)."""
     return np.vecmat(np.matvec(queue, g)[:, ::-1].copy(), queue)
-
-
-class LimitedBFGS(QuasiNewton):
-    """H is the preconditioner, scaled, and updated by the last few steps.
-
-    The two loops of the usual recursion are triangular solves with R[i, j] = s_i . y_j, for step i
-    no later than step j. Keeping the inverse of R turns each into a product.
-    """
-
-    @staticmethod
-    def floats_per_lane(network: Network) -> int:
-        return (2 * MEMORY + 10) * network.n_weights + Preconditioner.floats_per_lane(network)
-
-    def first_direction(self) -> Array:
-        lanes, n_weights = self.x.shape
-        self.S, self.Y = np.zeros((2, lanes, MEMORY, n_weights))
-        self.inverse, self.sy = np.zeros((lanes, MEMORY, MEMORY)), np.zeros((lanes, MEMORY))
-        self.gamma, self.slot = np.ones(lanes), 0
-        return self.precondition(self.g)
-
-    def next_direction(self, step: Step) -> Array:
-        s, y, expected = step.s, step.y, step.expected
-        sy = np.vecdot(s, y)
-        curved = sy > 1e-8 * expected
-        self._remember(s, y, sy, np.where(curved, 1 / sy, 0.0))
-        otherwise = np.where(sy == 0, self.gamma, 2 * self.gamma)
-        self.gamma = np.where(curved, sy / np.vecdot(y, self.precondition(y)), otherwise)
-        alpha = np.matvec(self.inverse, np.matvec(self.S, self.g))
-        r = self.precondition(self.g - np.vecmat(alpha, self.Y)) * self.gamma[:, None]
-        beta = np.vecmat(self.sy * alpha - np.matvec(self.Y, r), self.inverse)
-        return r + np.vecmat(beta, self.S)
-
-    def _remember(self, s: Array, y: Array, sy: Array, rho: Array) -> None:
-        """Replace the oldest step. With rho = 0 the slot has no effect."""
-        k = self.slot = (self.slot + 1) % MEMORY
-        self.S[:, k], self.Y[:, k], self.sy[:, k] = s, y, sy
-        self.inverse[:, k] = 0.0
-        self.inverse[:, :, k] = 0.0
-        self.inverse[:, :, k] = np.matvec(self.inverse, np.matvec(self.S, y)) * -rho[:, None]
-        self.inverse[:, k, k] = rho

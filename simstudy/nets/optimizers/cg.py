@@ -11,7 +11,7 @@ PROBE = 1e-6
 class ConjugateGradients(Descent):
     """Polak-Ribiere directions. A second gradient close by gives the curvature along each."""
 
-    pace = 0.02
+    pace = 0.02  # it gains little an iteration, yet much in all
 
     def first_direction(self) -> Array:
         self.search, self.norm = self.g.copy(), np.vecdot(self.g, self.g)

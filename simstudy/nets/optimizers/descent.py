@@ -35,7 +35,7 @@ class Descent(Optimizer):
     """
 
     default_tol = None
-    pace = 1.0  # scales SETTLED: a slow method gains little an iteration, yet much in all
+    pace = 1.0  # scales SETTLED for this optimiser
 
     def prepare(self) -> None:
         objective = self.objective

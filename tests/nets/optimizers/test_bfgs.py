@@ -7,8 +7,8 @@ from simstudy.nets import Settings, fit_grid
 from simstudy.nets.data import Data
 from simstudy.nets.network import Network
 from simstudy.nets.objective import Objective
-from simstudy.nets.optimizers.bfgs import BFGS, MEMORY, LimitedBFGS
-from simstudy.nets.optimizers.preconditioner import Preconditioner
+from simstudy.nets.optimizers.bfgs import BFGS
+from simstudy.nets.optimizers.lbfgs import MEMORY, LimitedBFGS
 
 
 def textbook(H, pairs):
@@ -24,7 +24,8 @@ def test_direction_follows_the_textbook_update(X, y, kind):
     network = Network((3, 2, 1), settings.chosen_activation)
     objective = Objective(network, [Data(X, y, None, None, settings)], np.ones(1), settings)
     optimizer = kind(objective, rng.normal(size=(1, 11)), np.array([rng]), settings)
-    first, pairs = Preconditioner(objective).matrix()[0], []
+    first = optimizer.M[0].copy() if kind is BFGS else optimizer.rough.solve(np.eye(11))
+    pairs = []
     for _ in range(45):
         change = rng.normal(size=(1, 11))
         s, optimizer.g = change * np.arange(1, 12), optimizer.g - change

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from simstudy.nets import fit_grid, optimizers
+from simstudy.nets import fit_grid, network
 
 
 @pytest.fixture(params=["bfgs", "limited", "cg"])
 def optimizer(request, monkeypatch):
     if request.param == "limited":
-        monkeypatch.setattr(optimizers, "LARGEST_FULL_BFGS", 0)
+        monkeypatch.setattr(network, "LARGE", 0)
     return "cg" if request.param == "cg" else "bfgs"
 
 
