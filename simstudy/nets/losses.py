@@ -38,9 +38,7 @@ class Loss:
 def squared_error(prediction: Array, y: Array, weights: Array | None) -> tuple[Array, Array]:
     residuals = prediction - y
     weighted = _weigh(residuals, weights)
-    lanes = len(residuals)
-    total = np.vecdot(residuals.reshape(lanes, -1), weighted.reshape(lanes, -1))
-    return total, np.add(weighted, weighted, weighted)
+    return _dot(residuals, weighted), np.add(weighted, weighted, weighted)
 
 
 def logistic_cross_entropy(scores: Array, y: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -56,11 +54,10 @@ def softmax_cross_entropy(scores: Array, y: Array, weights: Array | None) -> tup
     shifted = scores - scores.max(axis=1, keepdims=True)
     odds = np.exp(shifted)
     normalizer = odds.sum(axis=1, keepdims=True)
-    shifted *= y
-    terms = np.log(normalizer) - shifted.sum(axis=1, keepdims=True)
-    odds /= normalizer
-    odds -= y
-    return _total(_weigh(terms, weights)), _weigh(odds, weights)
+    targets = _weigh(y, weights)
+    odds *= _weigh(1.0 / normalizer, weights)
+    odds -= targets
+    return _total(_weigh(np.log(normalizer), weights)) - _dot(shifted, targets), odds
 
 
 def tao(prediction: Array, y: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -111,6 +108,10 @@ def _weigh(terms: Array, weights: Array | None) -> Array:
 
 def _total(terms: Array) -> Array:
     return np.add.reduce(terms.reshape(len(terms), -1), axis=1)
+
+
+def _dot(a: Array, b: Array) -> Array:
+    return np.vecdot(a.reshape(len(a), -1), b.reshape(len(b), -1))
 
 
 def _through(

@@ -81,7 +81,7 @@ def train(
             positions = departure.compact(positions)
             optimizer.drop(departure)
             departure.compact_attributes(watch)
-        if report:
+        if report and sweeps % 4 == 0:
             report(lanes - len(positions) + optimizer.iterations.sum() / settings.max_iter)
         optimizer.sweep()
 

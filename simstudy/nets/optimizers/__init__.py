@@ -8,7 +8,6 @@ from simstudy.nets.optimizers.cg import ConjugateGradients
 from simstudy.nets.optimizers.lbfgs import LimitedBFGS
 from simstudy.nets.optimizers.rprop import Rprop, RpropPlus, SmallestGradient, SmallestRate
 
-
 _BY_NAME: dict[str, type[Optimizer]] = {
     "bfgs": BFGS,
     "cg": ConjugateGradients,
