@@ -6,7 +6,7 @@ import sys
 from simstudy.jobs import wiring
 
 ORDER = ".snakemake/simstudy/{order}"
-JOB = "{PYTHON:q} -P -m simstudy.jobs {rule} {wildcards.order}"
+JOB = "PYTHONHASHSEED=0 {PYTHON:q} -P -m simstudy.jobs {rule} {wildcards.order}"
 PYTHON = sys.executable
 RESOURCES = dict(
     runtime=wiring.runtime,

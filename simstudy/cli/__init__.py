@@ -39,6 +39,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     args.snakemake = unknown
     os.environ.update(ONE_THREAD)
+    if argv is None and "study" in args and os.environ.get("PYTHONHASHSEED") != "0":
+        # The order of a set of strings must be the same in every process.
+        os.execve(
+            sys.executable,
+            [sys.executable, *sys.orig_argv[1:]],
+            os.environ | {"PYTHONHASHSEED": "0"},
+        )
     try:
         return int(args.module.main(args))
     except KeyboardInterrupt:

@@ -1,5 +1,6 @@
 """Drawing a study's figures and report from its stored results, when they are out of date."""
 
+import uuid
 from pathlib import Path
 
 from simstudy import report
@@ -15,7 +16,7 @@ def _inputs(design: Design, notice: str | None = None) -> str:
         files.Stamp(design.results, "tables").read(),
         files.read_json(design.results / "study.json"),
         source.text_of(str(design.study.file)),
-        [(code.digest, code.packages, code.opaque and design.token) for code in codes],
+        [(code.digest, code.packages, code.objects or uuid.uuid4().hex) for code in codes],
         packages.versions("simstudy.report"),
         notice,
     )

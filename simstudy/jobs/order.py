@@ -34,7 +34,7 @@ class Order:
     out: str
     seed: int
     replicates: int
-    token: str
+    salts: dict[str, str]
     key: str
     keep_going: bool
     minutes: float | None
@@ -61,8 +61,8 @@ class Order:
             out=str(design.out),
             seed=design.seed,
             replicates=design.replicates,
-            token=design.token,
-            key=design.key,
+            salts=design.salts,
+            key=digest(design.key, design.study.read),
             keep_going=keep_going,
             minutes=minutes,
             missing=sum(task.size for task in plan.missing),
@@ -89,10 +89,10 @@ class Order:
     def design(self) -> Design:
         """The design as ordered, in a job's own process."""
         study = source.load(Path(self.file), self.sources)
-        design = Design(study, Path(self.out), self.seed, self.replicates, self.token)
-        if design.key != self.key:
+        design = Design(study, Path(self.out), self.seed, self.replicates, self.salts)
+        if digest(design.key, study.read) != self.key:
             raise StudyError(
-                f"{self.file} is no longer the study that was submitted: a setup file or a package "
+                f"{self.file} is no longer the study that was submitted: a data file or a package "
                 "has changed since, or a top-level value (a time, a temporary name, an unseeded "
                 "draw) differs each time that the file is loaded. Such a value belongs in a setup "
                 "function. No numbers were stored for it; run the command again."

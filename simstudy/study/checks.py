@@ -1,10 +1,11 @@
-"""The mistakes that show in a study as a whole, before any of its functions has run."""
+"""The mistakes that show only in a study as a whole."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from simstudy.study import levels
-from simstudy.study.errors import StudyError, suggest
+from simstudy.study.errors import CLOSE, StudyError, nearest, suggest
 from simstudy.study.levels import Level
+from simstudy.study.names import MEASURES
 from simstudy.study.roles import parameters
 from simstudy.study.study import Study
 
@@ -48,6 +49,24 @@ def check_study(study: Study) -> None:
     _check_reference(study)
     for role in study.all("figure"):
         role.require({"runs", "summary", "estimates"})
+
+
+def check_outputs(study: Study, names: Set[str], estimands: Set[str]) -> None:
+    """Check against what a few runs returned. Other runs may return more, so only slips count."""
+    for role in study.roles:
+        if (
+            role.kind == "metric"
+            and role.name in MEASURES
+            and names & {"estimate", "lower", "p_value"}
+        ):
+            raise role.mistake("has the name of a measure that simstudy computes itself.")
+        for name in sorted(set(role.options.keep) - names):
+            if near := nearest(name, names, CLOSE):
+                raise role.mistake(f"does not return {name!r} to keep. Did you mean {near!r}?")
+    if isinstance(study.null, dict):
+        for name in sorted(study.null.keys() - estimands):
+            if near := nearest(name, estimands - study.null.keys(), CLOSE):
+                raise StudyError(f"null has {name!r}, which is no estimand. Did you mean {near!r}?")
 
 
 def _check_names(study: Study) -> None:

@@ -12,11 +12,11 @@ from typing import Any
 from simstudy.study import levels
 from simstudy.study.checks import factor_kinds, stored_reference
 from simstudy.study.code.digest import digest, inspect_role
+from simstudy.study.code.reads import checksums
 from simstudy.study.code.source import shipped
 from simstudy.study.design import Design
 from simstudy.study.plan import Plan
 from simstudy.study.roles import Role
-from simstudy.study.setups import checksums
 from simstudy.study.study import Study
 
 
@@ -36,7 +36,7 @@ def written_key(design: Design) -> str:
             sorted(map(levels.label, role.settings)),
             [role.options.starts, role.options.keep, role.options.share],
             role.options.where and inspect_role(replace(role, function=role.options.where)).digest,
-            sorted(map(str, checksums(study, role.files).values())),
+            checksums(study.folder, role.files),
         ]
         for role, code in design.code.items()
     }
@@ -70,7 +70,7 @@ def describe(plan: Plan) -> dict[str, Any]:
         "name": study.name,
         "replicates": design.replicates,
         "level": study.level,
-        "null": dict(study.null) if isinstance(study.null, Mapping) else study.null,
+        "null": study.null,
         "reference": stored_reference(study),
         "machines": list(map(dict, sorted(machines))),
         "command": shlex.join([*command, "--replicates", str(design.replicates)]),

@@ -63,18 +63,23 @@ class Task(NamedTuple):
 
 
 def rectangles(scenario: int, wanted: Collection[tuple[int, range]]) -> list[Task]:
-    """Tasks in which the arms that want the same replicates go together."""
+    """Tasks in order of replicates, each with all the arms that want them: data are made once."""
     arms: dict[range, list[int]] = {}
     for arm, replicates in wanted:
         if replicates:
             arms.setdefault(replicates, []).append(arm)
-    return [Task(scenario, tuple(sorted(group)), span) for span, group in arms.items()]
+    tasks = []
+    for first, stop in itertools.pairwise(sorted({end for r in arms for end in (r.start, r.stop)})):
+        if group := sorted(arm for span in arms if first in span for arm in arms[span]):
+            tasks.append(Task(scenario, tuple(group), range(first, stop)))
+    return tasks
 
 
 class Design:
     """All the runs of a study. Settings are sorted, so the order of the study file is nothing.
 
-    Code without source is keyed by `token`, which is new each time unless a job passes its own.
+    `salts` are the part of each function's key that another process might not arrive at: the
+    exact state of its objects, or a new random token for code without source. A job is given them.
     """
 
     def __init__(
@@ -83,9 +88,9 @@ class Design:
         out: Path,
         seed: int | None = None,
         replicates: int | None = None,
-        token: str | None = None,
+        salts: dict[str, str] | None = None,
     ) -> None:
-        self.study, self.out, self.token = study, out, token or uuid.uuid4().hex[:12]
+        self.study, self.out = study, out
         self.seed = study.seed if seed is None else whole_number("seed", seed, least=0)
         count = study.replicates if replicates is None else replicates
         self.replicates = whole_number("replicates", count, least=1)
@@ -99,6 +104,7 @@ class Design:
         check_study(study)
         self._check_size()
         self.code = {role: inspect_role(role) for role in study.roles if role.kind != "figure"}
+        self.salts = salts or {str(r): c.objects or uuid.uuid4().hex for r, c in self.code.items()}
 
     def _check_size(self) -> None:
         scenarios = sum(len(role.settings) for role in self.generators)
@@ -122,7 +128,7 @@ class Design:
         code, options = self.code[role], role.options
         return {
             "code": digest(code.digest, bool(options.batch), options.keep, options.share),
-            "source": self.token if code.opaque else "",
+            "objects": self.salts[str(role)],
             "packages": digest(code.packages, sys.version_info[:2], FORMAT),
         }
 

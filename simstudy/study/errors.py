@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
+CLOSE = 0.75  # Two names so alike are taken for one name and a slip.
 _OURS = (str(Path(__file__).parent), "<frozen importlib")
 
 
@@ -13,12 +14,17 @@ class StudyError(ValueError):
     """Something that the user can put right. Its text is the whole message."""
 
 
-def suggest(name: str, valid: Iterable[str], cutoff: float = 0.5) -> str:
+def nearest(name: str, valid: Iterable[str], cutoff: float = 0.5) -> str | None:
+    """The valid name that is most like this one, if any is like it."""
+    lowered = {choice.lower(): choice for choice in sorted(valid)}
+    near = difflib.get_close_matches(name.lower(), lowered, n=1, cutoff=cutoff)
+    return lowered[near[0]] if near else None
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
     """A sentence with the nearest valid name, if any is near, and the choices."""
     choices = sorted(valid)
-    lowered = {choice.lower(): choice for choice in choices}
-    near = difflib.get_close_matches(name.lower(), lowered, n=1, cutoff=cutoff)
-    guess = f"Did you mean {lowered[near[0]]!r}? " if near else ""
+    guess = f"Did you mean {near!r}? " if (near := nearest(name, choices)) else ""
     return f"{guess}Available: {', '.join(choices) or 'nothing'}."
 
 

@@ -1,7 +1,6 @@
 """The levels of a factor: what may be one, when two are the same, and how they are stored."""
 
 import math
-import numbers
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
@@ -16,14 +15,12 @@ def as_level(value: Any) -> Level:
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(value, numpy.generic):
         value = value.item()
-    if value is None or isinstance(value, bool | str):
+    if value is None or type(value) in (bool, str, int):
         return value
-    if isinstance(value, numbers.Integral):
-        return int(value)
-    if isinstance(value, float) and not math.isnan(value):
+    if type(value) is float and not math.isnan(value):
         return value
     if isinstance(value, tuple):
-        return tuple(map(as_level, value))
+        return getattr(value, "_make", tuple)(map(as_level, value))  # A named one keeps its names.
     raise StudyError(
         f"{value!r} cannot be a level. Levels are numbers, text, booleans, None or tuples; "
         "give anything else a name, and look it up inside the function"

@@ -5,9 +5,9 @@ import random
 from collections.abc import Iterator
 from time import monotonic
 
+from simstudy.study.checks import check_outputs
 from simstudy.study.design import Task, rectangles
-from simstudy.study.errors import StudyError, suggest
-from simstudy.study.names import MEASURES
+from simstudy.study.errors import CLOSE, StudyError, nearest
 from simstudy.study.packing import Costs
 from simstudy.study.plan import Plan
 from simstudy.study.roles import Role
@@ -30,10 +30,11 @@ class Pilot:
         self.costs = Costs(plan.design)
         self.peak_mb = 0.0
         self._left: dict[int, dict[int, range]] = {}
-        for task in reversed(plan.missing):
-            self._left.setdefault(task.scenario, {}).update(
-                dict.fromkeys(task.arms, task.replicates)
-            )
+        for task in plan.missing:  # Each cell's first stretch of missing replicates.
+            left = self._left.setdefault(task.scenario, {})
+            for arm in task.arms:
+                if (span := left.setdefault(arm, task.replicates)).stop == task.replicates.start:
+                    left[arm] = range(span.start, task.replicates.stop)
         self._random = random.Random(0)
         self._began = monotonic()
 
@@ -44,8 +45,10 @@ class Pilot:
             for arm in arms:
                 pair = self.design.scenarios[scenario].role, self.design.arms[arm].role
                 cells.setdefault(pair, []).append((scenario, arm))
-        failures = {pair: self._seek_success(own, keep_going) for pair, own in cells.items()}
-        self._check_outputs()
+        failures = {pair: self._seek_success(own) for pair, own in cells.items()}
+        never = {m for _, m in cells if all(failures[pair] for pair in cells if pair[1] is m)}
+        if all(map(self._has_worked, never)):  # What a failing method would return is unknown.
+            self._check_outputs(list(itertools.chain(*cells.values())))
         if keep_going:
             return
         for role in (*self.design.generators, *self.design.methods):
@@ -76,10 +79,11 @@ class Pilot:
 
     def _samples(self, scenario: int, size: int) -> Iterator[Task]:
         """About this many of the next runs of each method."""
-        for task in rectangles(scenario, self._left[scenario].items()):
-            for _, arms in self.design.by_method(task.arms):
-                chosen = sorted(self._random.sample(arms, min(size, len(arms))))
-                yield Task(scenario, tuple(chosen), task.replicates[: size // len(chosen)])
+        for task in rectangles(scenario, self._left[scenario].items())[:1]:
+            methods = [arms for _, arms in self.design.by_method(task.arms)]
+            chosen = [self._random.sample(arms, min(size, len(arms))) for arms in methods]
+            replicates = task.replicates[: size // max(map(len, chosen))]
+            yield Task(scenario, tuple(sorted(itertools.chain(*chosen))), replicates)
 
     def _run(self, task: Task) -> list[Failure]:
         pieces = list(self.worker.pieces(task))
@@ -91,20 +95,25 @@ class Pilot:
             self.peak_mb = max(self.peak_mb, piece.peak_mb)
         return [failure for piece in pieces for failure in piece.failures.values()]
 
-    def _seek_success(self, cells: list[tuple[int, int]], keep_going: bool) -> list[Failure]:
-        """Try cell after cell until a run works. Returns the failures if none does."""
+    def _tries(self, cells: list[tuple[int, int]]) -> Iterator[list[Failure]]:
+        """Run cell after cell on its first replicates, for as long as is reasonable."""
         self._random.shuffle(cells)
-        failures: list[Failure] = []
         began = monotonic()
-        for _, (scenario, arm) in itertools.product(range(FIRST_REPLICATES), cells):
-            if len(failures) >= PATIENCE[0] and monotonic() - began > PATIENCE[1]:
-                break
+        for tries, (_, (scenario, arm)) in enumerate(
+            itertools.product(range(FIRST_REPLICATES), cells)
+        ):
+            if tries >= PATIENCE[0] and monotonic() - began > PATIENCE[1]:
+                return
             if replicate := self._left[scenario][arm][:1]:
-                if not (failed := self._run(Task(scenario, (arm,), replicate))):
-                    return []
-                failures += failed
-                if failed[0].mistake and not keep_going:
-                    break
+                yield self._run(Task(scenario, (arm,), replicate))
+
+    def _seek_success(self, cells: list[tuple[int, int]]) -> list[Failure]:
+        """Try until a run works. Returns the failures if none does."""
+        failures: list[Failure] = []
+        for failed in self._tries(cells):
+            if not failed:
+                return []
+            failures += failed
         for failure in failures:
             if failure.mistake:
                 raise StudyError(failure.traceback)
@@ -116,26 +125,17 @@ class Pilot:
             getattr(block, role.kind) == role.name and block.failed < block.size for block in blocks
         )
 
-    def _check_outputs(self) -> None:
-        """Every metric must suit some method, and what is to be kept must be returned."""
-        pieces = [piece for _, pieces in self.finished for piece in pieces]
-        offers = {piece.names for piece in pieces}
-        offers |= {frozenset(segment.block.names) for segment in self.plan.used}
-        offers = {names.union(self.design.setups.values) for names in offers}
-        everything = frozenset().union(*offers)
-        worked = {self.design.arms[p.task.arms[0]].role for p in pieces if not p.failures}
-        if not all(role in worked or self._has_worked(role) for role in self.design.methods):
-            return  # What a failing method would return is unknown.
+    def _check_outputs(self, cells: list[tuple[int, int]]) -> None:
+        """Look for a cell that suits each metric, and for misspelt names of outputs."""
+        offers = {frozenset(s.block.names).union(self.design.setups.values) for s in self.plan.used}
+        offers |= {piece.names for _, pieces in self.finished for piece in pieces}
+        tries = self._tries(cells)
         for metric in self.design.metrics:
-            metric.require(
-                min(
-                    offers, key=lambda names: (len(metric.lacks(names)), -len(names), sorted(names))
-                )
-            )
-            if metric.name in MEASURES and everything & {"estimate", "lower", "p_value"}:
-                raise metric.mistake("has the name of a measure that simstudy computes itself.")
-        for role in (*self.design.generators, *self.design.methods):
-            for name in set(role.options.keep) - everything:
-                # Without a near name, it may be that only other cells return it.
-                if (hint := suggest(name, everything, cutoff=0.8)).startswith("Did"):
-                    raise role.mistake(f"does not return {name!r} to keep. {hint}")
+            while all(map(metric.lacks, offers)):
+                best = min(offers, key=lambda n: (len(metric.lacks(n)), -len(n), sorted(n)))
+                if nearest(metric.lacks(best)[0], best, CLOSE) or next(tries, None) is None:
+                    metric.require(best)
+                offers |= {piece.names for piece in self.finished[-1][1]}
+        columns = (column for _, pieces in self.finished for p in pieces for column in p.columns)
+        estimands = {column.estimand for column in columns if column.estimand is not None}
+        check_outputs(self.design.study, frozenset().union(*offers), estimands)

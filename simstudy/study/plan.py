@@ -17,7 +17,7 @@ _CHANGES = {
     "code": "was edited",
     "setup": "draws on a setup that changed",
     "packages": "uses a package whose version changed",
-    "source": "has code without source, which is never cached",
+    "objects": "uses a value that changed, or code without source, which is never cached",
 }
 
 
@@ -42,6 +42,8 @@ class Plan:
         self.chunks = list(chunks.scan(design.results) if stored is None else stored)
         self.valid: dict[tuple[int, int], list[Segment]] = {}
         self._outdated: dict[tuple[int, int], str] = {}
+        self._taken = design.taken.union(design.setups.values)
+        self._factors = {(role.kind, role.name): role.factors for role in design.study.roles}
         scenarios = {scenario.key: place for place, scenario in enumerate(design.scenarios)}
         arms = {arm.key: place for place, arm in enumerate(design.arms)}
         for chunk in self.chunks:
@@ -63,10 +65,18 @@ class Plan:
     def _why_outdated(self, chunk: Chunk, block: Block) -> str | None:
         """What, beyond its keys, stands against a block."""
         wanted = self.design.metrics_for(block.names)
-        # A metric that has since been removed matters only if it may have failed a run.
-        for name in sorted(wanted.keys() | (block.metrics if block.failed else {})):
+        # A metric that has since been removed matters only if it may have failed or warned.
+        noted = block.failed or any(chunk.columns[c].name == "run_warnings" for c in block.columns)
+        stored = {name for name in block.metrics if noted or name in self.design.taken}
+        for name in sorted(wanted.keys() | stored):
             if wanted.get(name) != block.metrics.get(name):
                 return f"metric {name!r} is new or has changed"
+        own = {
+            *self._factors["generator", block.generator],
+            *self._factors.get(("method", block.method), ()),
+        }
+        for name in self._taken.intersection(block.names) - own:
+            return f"its output {name!r} has a name that is now in use"
         timeout = self.design.study.timeout
         if timeout != chunk.record["timeout"] and (
             block.timed_out or (timeout and block.longest > timeout)

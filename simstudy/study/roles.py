@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
-from simstudy.study.errors import StudyError, suggest
+from simstudy.study.errors import CLOSE, StudyError, nearest, suggest
 from simstudy.study.levels import Level, as_level, identity, label
 from simstudy.study.names import NOT_FOR_FACTORS
 
@@ -117,9 +117,11 @@ class Role:
         """The required arguments that are not among these names."""
         return [name for name, must in self.parameters.items() if must and name not in available]
 
-    def unsupplied(self, name: str, available: Collection[str]) -> StudyError:
+    def unsupplied(self, name: str, available: Collection[str], hint: str = "") -> StudyError:
         """The mistake of taking an argument that is not among these names."""
-        return self.mistake(f"takes {name!r}, which nothing supplies. {suggest(name, available)}")
+        return self.mistake(
+            f"takes {name!r}, which nothing supplies. {suggest(name, available)}{hint}"
+        )
 
     def require(self, available: Collection[str]) -> None:
         """Raise unless these names supply every required argument."""
@@ -145,7 +147,7 @@ class Role:
         self._check_options()
 
     def _check_factors(self) -> None:
-        defaulted = {name.lower() for name, must in self.parameters.items() if not must}
+        defaulted = {name for name, must in self.parameters.items() if not must}
         for name in self.factors:
             if name in NOT_FOR_FACTORS:
                 hint = " Starts are set by options=Options(starts=...)." if name == "start" else ""
@@ -154,9 +156,9 @@ class Role:
                 continue
             if name in ("starts", "where"):
                 raise self.mistake(f"does not take {name!r}. Write options=Options({name}=...).")
-            hint = suggest(name, defaulted.difference(self.factors), cutoff=0.7)
-            if hint.startswith("Did"):  # Else the default would silently stand in for the factor.
-                raise self.mistake(f"does not take its factor {name!r}. {hint}")
+            # A default would otherwise stand in for the factor, silently.
+            if near := nearest(name, defaulted - self.factors.keys(), CLOSE):
+                raise self.mistake(f"does not take its factor {name!r}. Did you mean {near!r}?")
 
     def _check_options(self) -> None:
         if not isinstance(self.options, Options):

@@ -2,6 +2,7 @@
 
 import inspect
 import linecache
+import numbers
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -50,22 +51,26 @@ class Study:
                 f"The study's name {name!r} cannot name a folder: "
                 "begin with a letter or digit, and use no slash."
             )
-        if not isinstance(level, float) or not 0 < level < 1:
+        if not (_is_number(level) and 0 < level < 1):
             raise StudyError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
-        if timeout is not None and not (isinstance(timeout, int | float) and timeout > 0):
+        if timeout is not None and not (_is_number(timeout) and timeout > 0):
             raise StudyError(f"timeout must be a positive number of seconds, not {timeout!r}")
-        if not isinstance(null, int | float | Mapping):
-            raise StudyError(f"null must be a number, or a dict by estimand, not {null!r}")
         self.name, self.aim = name, aim
         self.seed = whole_number("seed", seed, least=0)
         self.replicates = whole_number("replicates", replicates, least=1)
-        self.level, self.null, self.reference = level, null, reference
-        self.timeout, self.store_data = timeout, store_data
+        self.level, self.null, self.reference = float(level), _null(null), reference
+        self.timeout, self.store_data = timeout and float(timeout), store_data
         self.roles: list[Role] = []
+        self.read: dict[str, str | None] = {}  # The data files that loading its file read.
         file = Path(_caller()[0])
         self.file = (
             file.absolute() if file.is_file() and "get_ipython" not in _caller()[2] else None
         )
+
+    @property
+    def folder(self) -> Path:
+        """Where the study's file is; for a notebook, the working directory."""
+        return self.file.parent if self.file else Path.cwd()
 
     def setup(self, function: Function | None = None, /, *, files: Iterable[str] = ()) -> Any:
         """Declare a function that runs once and returns a dict for the others to draw on.
@@ -163,6 +168,19 @@ class Study:
                 raise role.mistake(f"is declared twice; the first is on line {other.line}.")
             self.roles.remove(other)  # A notebook's cell was run again.
         self.roles.append(role)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real)
+
+
+def _null(given: Any) -> float | dict[str, float]:
+    try:
+        if hasattr(given, "items"):
+            return {str(estimand): float(value) for estimand, value in given.items()}
+        return float(given)
+    except (TypeError, ValueError):
+        raise StudyError(f"null must be a number, or a dict by estimand, not {given!r}") from None
 
 
 def _caller() -> tuple[str, int, Mapping[str, Any]]:

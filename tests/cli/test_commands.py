@@ -147,3 +147,9 @@ def test_clean_deletes_only_superseded_chunks(project):
     new = project.chunks() - old
     project.command("clean", "toy")
     assert project.chunks() == new
+
+
+def test_sets_of_strings_have_one_order_in_every_process(project):
+    body = "@study.method\ndef m(rng):\n    return {name: rng.random() for name in set('abcdefg')}"
+    project.write(body).command("run", "toy", "--no-report")
+    assert "12 of 12 runs are bit-identical" in project.command("verify", "toy")

@@ -2,12 +2,14 @@
 
 import importlib.metadata
 import linecache
+import subprocess
 import sys
 
 import pytest
 
 from simstudy import Study
 from simstudy.study.code import packages
+from simstudy.study.store.chunks import scan
 
 BODY = """
 import functools
@@ -85,6 +87,7 @@ def stored(project):
         ("[2]", "[1]", "deeper.py", SECOND),
         ("0", "1", "lazy.py", SECOND),
         ("size=n", "1, size=n", "toy.py", FIRST | SECOND),
+        ("runs.plot()", "runs.plot()\nCOLOURS = {}\nCOLOURS[1] = np.ones(3)", "toy.py", {}),
         ("replicates=6", "replicates=6, seed=2", "toy.py", FIRST | SECOND),
     ],
 )
@@ -189,9 +192,9 @@ def test_a_notebook_caches_by_source_and_values_and_may_rerun_a_cell(project, mo
 
 
 def test_code_without_source_is_never_cached(project, monkeypatch):
-    for count in (1, 2):
-        notebook(monkeypatch, CELLS, with_source=False).run()
-        assert len(project.chunks()) == count
+    first, second = (notebook(monkeypatch, CELLS, with_source=False).run() for _ in range(2))
+    project.same(first, second)
+    assert sum(block.size for chunk in scan(project.results) for block in chunk.blocks) == 6
 
 
 def test_a_module_edited_after_its_import_is_not_stored_as_the_new_code(project, monkeypatch):
@@ -223,3 +226,126 @@ def test_a_file_that_is_read_but_not_declared_still_counts(project, reader):
     project.write(reader).run()
     assert project.to_do() == {}
     assert set(project.edit("1", "3", "a.txt").run()["b"]) == {3}
+
+
+SCORER = """
+from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import GridSearchCV
+def loss(y, fitted):
+    return np.mean((y - fitted) ** OLD)
+@study.setup
+def data():
+    return {"X": np.eye(4), "y": np.ones(4)}
+study.estimator("m", GridSearchCV(Ridge(), {"alpha": [1]}, scoring=make_scorer(loss), cv=2))
+"""
+QUERY = """
+import pandas as pd
+CUT = OLD
+@study.method
+def m(x):
+    return {"a": len(pd.DataFrame({"x": x}).query("x < @CUT"))}
+"""
+REGISTERED = """
+import functools
+@functools.singledispatch
+def centre(x):
+    pass
+@centre.register
+def _(x: np.ndarray):
+    return x[OLD]
+@study.method
+def m(x):
+    return {"a": centre(x)}
+"""
+CONFIGURED = """
+import types
+SETTINGS = types.SimpleNamespace()
+def configure():
+    SETTINGS.k = OLD
+configure()
+@study.method
+def m():
+    return {"a": SETTINGS.k}
+"""
+NARROWED = """
+@study.method
+def m():
+    return {"a1": 0}
+@study.metric
+def score(aOLD):
+    return 0
+"""
+
+
+@pytest.mark.parametrize("body", [SCORER, QUERY, REGISTERED, CONFIGURED, NARROWED])
+def test_an_edit_is_seen_however_it_reaches_the_method(project, body):
+    project.write(body.replace("OLD", "1"), "replicates=1").run()
+    assert project.to_do() == {}
+    assert project.write(body.replace("OLD", "2"), "replicates=1").to_do() == {"m": 2}
+
+
+def test_setups_see_new_swapped_and_shared_files(project):
+    body = """
+    import functools, glob
+
+    @functools.cache
+    def load():
+        return [open(name).read() for name in sorted(glob.glob("*.txt"))]
+
+    @study.setup
+    def first():
+        return {"unused": load()}
+
+    @study.setup
+    def second():
+        return {"texts": load()}
+
+    @study.method
+    def m(texts):
+        return {"joined": "".join(texts)}
+    """
+    project.write(body)
+    for texts in ("12", "21", "213"):
+        for name, text in zip("abc", texts, strict=False):
+            (project.folder / f"{name}.txt").write_text(text)
+        assert set(project.run()["joined"]) == {texts}
+
+
+def test_a_script_and_the_command_share_their_results(project):
+    body = """
+    import enum
+    from scipy import stats
+
+    class Tail(enum.Enum):
+        HEAVY = 1
+
+    NORMAL = stats.norm()
+
+    @study.setup
+    def chosen():
+        return {"tail": Tail.HEAVY}
+
+    @study.method
+    def m(tail):
+        return {"same": tail is Tail.HEAVY, "half": NORMAL.cdf(0)}
+
+    if __name__ == "__main__":
+        study.run()
+    """
+    subprocess.run([sys.executable, project.write(body).file], check=True)
+    assert project.to_do() == {}
+    assert project.run(replicates=9)["same"].all()
+
+
+def test_a_job_accepts_top_level_numbers_that_another_processor_rounds_differently(
+    project, monkeypatch
+):
+    body = "import os\nA = np.sqrt([2, 3]) + float(os.environ['LAST_BIT'])\n"
+    project.write(body + "@study.method\ndef m():\n    return {'a': A[0]}")
+    monkeypatch.setenv("LAST_BIT", "0")
+    ordered = project.plan().design
+    monkeypatch.setenv("LAST_BIT", "3e-16")
+    assert project.plan(salts=ordered.salts).design.key == ordered.key != project.plan().design.key
+    monkeypatch.setenv("LAST_BIT", "0.001")
+    assert project.plan(salts=ordered.salts).design.key != ordered.key

@@ -95,3 +95,9 @@ def test_a_method_that_works_in_one_cell_of_many_does_not(project):
 def test_a_generator_that_never_works_stops_the_study(project):
     with pytest.raises(StudyError, match="generator 'broken' failed in all"):
         project.write(PLAIN + "@study.generator\ndef broken():\n    1 / 0").run()
+
+
+def test_a_new_name_may_not_collide_with_a_stored_output(project):
+    project.write(PLAIN + "@study.method\ndef other():\n    return {'k': 1}\n").run()
+    with pytest.raises(StudyError, match="used twice"):
+        project.edit(PLAIN, "@study.method(k=[2])\n" + MEAN).run()

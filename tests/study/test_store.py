@@ -29,8 +29,8 @@ def test_a_damaged_chunk_or_table_is_made_again_and_the_other_chunks_are_kept(pr
     project.write(MEAN).run(replicates=3)
     sound, runs, rng = project.chunks(), project.run(), random.Random(1)
     for _ in range(8):
-        (victim,) = {chunk.path.absolute() for chunk in project.plan().chunks} - sound
-        damage(victim, rng)
+        for victim in {chunk.path.absolute() for chunk in project.plan().chunks} - sound:
+            damage(victim, rng)
         assert project.to_do() == {"mean": 6}
         project.same(project.run(), runs)
         damage(project.results / "runs.parquet", rng)

@@ -39,7 +39,7 @@ def test_the_table_has_a_row_a_run_and_the_standard_columns(project):
 def test_every_file_records_its_format_seed_and_packages(project):
     project.write(MEAN, "replicates=2, seed=7, store_data=True").run()
     records = [read_record(path) for path in project.results.rglob("*.parquet")]
-    assert len(records) == 5
+    assert len(records) == 4 + len(project.chunks())
     assert {(r["format"], r["seed"], r["packages"]["numpy"]) for r in records} == {
         (1, 7, np.__version__)
     }
@@ -218,3 +218,43 @@ def test_collecting_in_small_batches_changes_nothing(project, monkeypatch):
     project.same(project.run(), runs)
     assert pq.read_metadata(project.results / "runs.parquet").num_row_groups > 5
     pd.testing.assert_frame_equal(project.table("summary"), summary)
+
+
+def test_outputs_that_come_and_go_are_stored_and_scored(project):
+    body = """
+    import pandas as pd
+
+    FIXED = np.random.default_rng(0)
+    BETA = FIXED.normal()
+
+    @study.generator
+    def g(replicate):
+        return {"clipped": max(0, replicate - 2.5), "extra": BETA if replicate == 4 else None}
+
+    @study.method(k=range(8), options=Options(keep="chosen"))
+    def m(k, replicate):
+        return {"chosen": ["x1"] * (replicate % 2)} | ({"width": 2.0} if k == 5 else {})
+
+    @study.metric
+    def half(width):
+        return width / 2
+
+    @study.metric
+    def nothing():
+        return np.ma.masked
+    """
+    runs = project.write(body, "replicates=6, store_data=True", generator=False).run()
+    assert runs.dropna(subset="half")["k"].tolist() == [5] * 6
+    assert runs["nothing"].isna().all()
+    assert list(map(pickle.loads, runs["chosen"][:2])) == [[], ["x1"]]
+    data = pd.read_parquet(project.results / "data/g.parquet")
+    assert (data["clipped"].tolist(), data["extra"].count()) == ([0, 0, 0, 0.5, 1.5, 2.5], 1)
+
+
+def test_the_null_may_be_given_by_estimands_of_any_type(project):
+    body = "@study.method\ndef m():\n    return {'estimate': {0: 5, 1: 5}, 'se': 1}"
+    project.write(body, "replicates=3, null={0: 0, 1: np.int64(5)}").run()
+    assert project.table("summary").query("measure == 'power' and n == 5")["value"].tolist() == [
+        1,
+        0,
+    ]

@@ -165,3 +165,65 @@ def test_blas_is_held_to_one_thread(project):
         return {"most": max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())}
     """
     assert set(project.write(body).run()["most"]) == {1}
+
+
+def test_objects_that_hold_the_global_generator_still_draw_afresh(project):
+    body = """
+    from scipy import stats
+
+    @study.setup
+    def population():
+        return {"heavy": stats.t(5)}
+
+    @study.method
+    def frozen(heavy):
+        return {"a": heavy.rvs()}
+
+    @study.method
+    def reseeding():
+        a = np.random.rand()
+        np.random.seed(0)
+        return {"a": a}
+    """
+    assert project.write(body, "replicates=80").run()["a"].is_unique
+
+
+def test_a_table_changed_behind_the_back_of_pandas_affects_no_other_run(project):
+    body = """
+    import pandas as pd
+
+    @study.setup
+    def shared():
+        return {"plain": pd.DataFrame({"a": [1.0]}), "nested": pd.DataFrame({"a": [[1]]})}
+
+    @study.method
+    def m(plain, nested):
+        seen = plain.a[0] + len(nested.a[0])
+        plain["a"].array[:] = 7
+        nested.a[0].append(1)
+        return {"seen": seen}
+    """
+    assert set(project.write(body).run()["seen"]) == {2}
+
+
+def test_one_methods_floating_point_settings_do_not_reach_another(project):
+    body = """
+    @study.method
+    def a():
+        np.seterr(all="raise")
+        return {}
+
+    @study.method
+    def b():
+        return {"value": np.float64(1) / 0}
+    """
+    assert set(project.write(body).run()["run_status"]) == {"ok"}
+
+
+def test_each_data_set_is_made_about_once_for_all_methods(project):
+    project.write("".join(f"@study.method\ndef m{k}(x):\n    return {{}}\n" for k in range(3)))
+    project.edit(
+        "(rng, n):", "(rng, n):\n    with open('calls', 'a') as file:\n        file.write('.')"
+    )
+    project.run(replicates=300)
+    assert 600 <= len((project.folder / "calls").read_text()) < 620

@@ -8,26 +8,25 @@ import ast
 import functools
 import hashlib
 import inspect
+import io
 import json
-import random
+import pickle
 import sys
 from dataclasses import dataclass
 from pathlib import PurePath
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from simstudy.study.code import syntax
 from simstudy.study.code.modules import Modules, Namespace, definition_of, statements_of
-from simstudy.study.code.source import READ, is_local, text_of
+from simstudy.study.code.source import is_local, text_of
 from simstudy.study.roles import Role
+from simstudy.study.running.streams import is_global
 from simstudy.study.study import Study
 
 _SCALARS = (type(None), bool, int, float, complex, str, bytes, range, np.generic)
-_STREAMS = (np.random.Generator, np.random.RandomState, random.Random)
-_GLOBAL_STREAMS = (np.random.mtrand._rand, random.random.__self__)  # type: ignore[attr-defined]
 _REACH_ANYTHING = {"eval", "exec", "globals"}
 
 
@@ -38,44 +37,59 @@ def digest(*parts: Any) -> str:
 
 @dataclass(frozen=True)
 class Code:
-    """What one function amounts to. If `opaque`, part of it has no source and is never cached."""
+    """What one function amounts to.
+
+    `digest` covers source, and plain data to six digits; it is the same in every process, on any
+    processor. `objects` covers every digit, and the pickles of all else, which need not be. It is
+    None if something has no source to go by.
+    """
 
     digest: str
+    objects: str | None
     packages: dict[str, str]
     imports: frozenset[str]
-    opaque: bool
 
 
 def inspect_role(role: Role) -> Code:
     """Follow everything that the role's function can reach."""
-    reach = _Reach(role)
-    root = reach.value(role.function, defined=False)
-    modules = reach.modules
+    reach = _Reach()
+    root, modules = reach.value(role.function, defined=False), reach.modules
+    if role.kind != "figure":  # Planning must not wait for the imports of a drawing module.
+        for module in modules.loaded():
+            reach.contents(module)
     return Code(
         digest(root, sorted(reach.facts), modules.local),
+        None if reach.opaque or modules.unknown else reach.exact.hexdigest(),
         modules.versions,
         frozenset(modules.names),
-        reach.opaque or modules.outdated,
     )
 
 
 class _Reach:
-    def __init__(self, role: Role) -> None:
-        self.role = role
+    def __init__(self) -> None:
         self.facts: set[str] = set()
+        self.exact = hashlib.sha256()
         self.modules = Modules()
         self.opaque = False
         self._seen: set[object] = set()
         self._open: list[int] = []
-        self._met_unknown = False
 
     def _first(self, key: object) -> bool:
         first = key not in self._seen
         self._seen.add(key)
         return first
 
+    def contents(self, module: ModuleType) -> None:
+        """What a local module holds now, which files or an older text may have decided."""
+        for name in sorted(name for name in vars(module) if not name.startswith("__")):
+            if not isinstance(value := vars(module)[name], ModuleType):
+                self.facts.add(digest(name, self.value(value, defined=True)))
+
     def value(self, value: Any, defined: bool) -> Any:
         """Describe a value. `defined` says that the statements that made it are digested too."""
+        if isinstance(value, float | np.floating):
+            self.exact.update(repr(value).encode())
+            return f"{value:.6g}"
         if isinstance(value, _SCALARS):
             return repr(value)
         if id(value) in self._open:
@@ -95,23 +109,23 @@ class _Reach:
             case dict():
                 return [[describe(key), describe(item)] for key, item in value.items()]
             case np.ndarray() if value.dtype != object:
-                return [str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+                self.exact.update(value.tobytes())
+                return [str(value.dtype), value.shape, hashlib.sha256(_rough(value)).hexdigest()]
             case np.ndarray():
                 return describe(value.tolist())
             case PurePath():
                 return "path" if defined else str(value)  # A study's folder may be moved.
             case Study():
-                return describe([value.seed, value.level, value.null])
+                return "study"
             case ModuleType():
-                return self._module(value)
+                self.modules.add(value.__name__)
+                return value.__name__
             case FunctionType():
                 return self._function(value, defined)
             case MethodType():
                 return describe([value.__func__, value.__self__])
             case functools.partial():
                 return describe([value.func, value.args, value.keywords])
-            case staticmethod() | classmethod():
-                return describe(value.__func__)
             case property():
                 return describe([value.fget, value.fset])
             case type():
@@ -119,32 +133,20 @@ class _Reach:
         return self._object(value, defined)
 
     def _object(self, value: Any, defined: bool) -> Any:
-        kind = type(value)
-        described = self._class(kind)
-        if isinstance(value, _STREAMS) and self.role.kind in ("generator", "method", "metric"):
-            if value not in _GLOBAL_STREAMS:
-                raise self.role.mistake(
-                    "uses a random generator made outside it, so its draws would depend on the "
-                    "order of the runs. Take the argument rng instead."
-                )
-            return described
-        if kind.__name__ in ("DataFrame", "Series") and kind.__module__.startswith("pandas"):
-            rows = sys.modules["pandas"].util.hash_pandas_object(value).to_numpy()
-            return self.value([rows, list(getattr(value, "columns", [])), str(value.dtypes)], True)
+        kind = self._class(type(value))
         if hasattr(value, "__wrapped__"):
-            return [described, self.value(value.__wrapped__, defined)]
-        if hasattr(value, "dist") and hasattr(value, "kwds"):  # A frozen SciPy distribution.
-            return self.value([type(value.dist), value.args, value.kwds], defined)
-        if hasattr(value, "__dict__") and (_is_own(kind) or hasattr(value, "get_params")):
-            return [described, self.value(vars(value), defined)]
-        if defined:
-            self._met_unknown = True
-            return described
-        try:
-            return hashlib.sha256(cloudpickle.dumps(value)).hexdigest()
-        except Exception:
-            self.opaque = True
-            return described
+            return [kind, self.value(value.__wrapped__, defined)]
+        if hasattr(value, "__dict__") and _is_own(type(value)):
+            return [kind, self.value(vars(value), defined)]
+        if not is_global(value):
+            content = io.BytesIO()
+            try:
+                _Pickler(content, self).dump(value)
+            except Exception:
+                self.opaque |= not defined
+            else:
+                self.exact.update(content.getvalue())
+        return kind
 
     def _class(self, kind: type) -> Any:
         if not _is_own(kind):
@@ -153,7 +155,7 @@ class _Reach:
         members = {
             name: member
             for name, member in vars(kind).items()
-            if not name.startswith("__") or _is_written(member)
+            if not name.startswith(("__", "_abc_")) or _is_written(member)
         }
         defined = bool(getattr(sys.modules.get(kind.__module__), "__file__", None))
         fields = getattr(kind, "__dataclass_fields__", {})
@@ -162,61 +164,71 @@ class _Reach:
     def _function(self, function: FunctionType, defined: bool) -> Any:
         code, namespace = function.__code__, function.__globals__
         cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
-        held: list[Any] = [function.__defaults__, function.__kwdefaults__]
-        held.append({name: cell.cell_contents for name, cell in cells})
+        closed = {name: cell.cell_contents for name, cell in cells}
         if not is_local(code.co_filename):
             self.modules.add(namespace.get("__name__", ""))
             # Our adapter holds the user's estimator; a library's wrapper may hold their function.
             if namespace.get("__package__") != "simstudy.study":
-                held = [item for item in held[-1].values() if isinstance(item, FunctionType)]
-            return [code.co_qualname, self.value(held, defined)]
+                closed = {name: item for name, item in closed.items() if type(item) is FunctionType}
+            inner = [closed, getattr(function, "__wrapped__", None)]
+            return [code.co_qualname, self.value(inner, defined)]
         nodes = definition_of(function)
         self.opaque |= not nodes
         for node in nodes:
-            self._follow(node, namespace, frozenset(code.co_freevars))
+            self._follow(node, namespace, frozenset(closed))
         # A closure can hold what no top-level statement names, such as a loop's variable.
-        top_level = code.co_qualname in statements_of(namespace)
-        return [list(map(ast.unparse, nodes)), self.value(held, defined or top_level)]
+        defined = defined or code.co_qualname in statements_of(namespace)
+        held = [function.__defaults__, function.__kwdefaults__, closed]
+        return [list(map(ast.unparse, nodes)), self.value(held, defined)]
 
     def _follow(self, node: ast.AST, namespace: Namespace, local: frozenset[str]) -> None:
         if not self._first(node):
             return
         for name in syntax.imports(node):
             self.modules.add(name, namespace.get("__package__"))
-        names = syntax.names_used(node) - local
+        names = (syntax.names_used(node) | syntax.names_quoted(node)) - local
         if names & _REACH_ANYTHING:
             self.opaque |= "__file__" not in namespace
             names |= statements_of(namespace).keys()
-        for name in sorted(names):
-            if (
-                name in namespace
-                and not name.startswith("__")
-                and self._first((id(namespace), name))
-            ):
+        for name in sorted(name for name in names & namespace.keys() if not name.startswith("__")):
+            if isinstance(study := namespace[name], Study):
+                asked = syntax.attributes(node, name) or {"seed", "replicates", "level", "null"}
+                self.facts |= {digest(each, repr(vars(study).get(each))) for each in asked}
+            elif self._first((id(namespace), name)):
                 self._name(name, namespace)
 
     def _name(self, name: str, namespace: Namespace) -> None:
-        value, definitions = namespace[name], statements_of(namespace)
-        statements = (
-            [] if isinstance(value, Study) else definitions.get(name, definitions.get("*", []))
-        )
-        outer, self._open, self._met_unknown = (self._open, self._met_unknown), [], False
-        described = self.value(value, defined=bool(statements))
-        # What cannot be looked into may have come from any file that the module read.
-        read = namespace.get(READ, []) if self._met_unknown else []
-        self._open, self._met_unknown = outer
-        self.facts.add(digest(name, list(map(ast.unparse, statements)), described, read))
+        by_name = statements_of(namespace)
+        statements = by_name.get(name, by_name.get("*", []))
+        outer, self._open = self._open, []
+        described = self.value(namespace[name], defined=bool(statements))
+        self._open = outer
+        self.facts.add(digest(name, list(map(ast.unparse, statements)), described))
         for statement in statements:
             self._follow(statement, namespace, frozenset())
 
-    def _module(self, module: ModuleType) -> Any:
-        self.modules.add(module.__name__)
-        file = getattr(module, "__file__", None)
-        if not file or not is_local(file):
-            return module.__name__
-        public = {name: item for name, item in vars(module).items() if not name.startswith("__")}
-        data = {k: v for k, v in public.items() if isinstance(v, (*_SCALARS, np.ndarray))}
-        return self.value([data, getattr(module, READ, [])], defined=True)
+
+class _Pickler(pickle.Pickler):
+    """Describes the code inside an object, where pickle would only name it."""
+
+    def __init__(self, file: io.BytesIO, reach: _Reach) -> None:
+        super().__init__(file)
+        self.reach = reach
+
+    def persistent_id(self, value: Any) -> str | None:
+        if is_global(value):
+            return "global"
+        if isinstance(value, type | FunctionType | ModuleType | PurePath):
+            return digest(self.reach.value(value, defined=isinstance(value, PurePath)))
+        return None
+
+
+def _rough(array: np.ndarray) -> bytes:
+    if array.dtype.kind not in "fc":
+        return array.tobytes()
+    finite = np.nan_to_num(array, posinf=0, neginf=0)
+    largest = np.abs(finite).max(initial=0) or 1
+    return f"{largest:.6g}".encode() + (np.round(finite / largest, 6) + 0).tobytes()
 
 
 def _is_own(kind: type) -> bool:
@@ -227,6 +239,6 @@ def _is_own(kind: type) -> bool:
 
 def _is_written(member: Any) -> bool:
     """Whether a special method was written out, not generated as a dataclass's are."""
-    return isinstance(member, FunctionType) and bool(
-        text_of(inspect.unwrap(member).__code__.co_filename)
-    )
+    if not isinstance(member, FunctionType):
+        return False
+    return bool(text_of(inspect.unwrap(member).__code__.co_filename))

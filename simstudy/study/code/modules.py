@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from simstudy.study.code import packages, syntax
@@ -19,34 +19,45 @@ Namespace = dict[str, Any]
 
 
 class Modules:
-    """Follows imports. `outdated` says that one in memory is older than its file."""
+    """Follows imports. `unknown` says that one cannot be named, or is older than its file."""
 
     def __init__(self) -> None:
         self.names: set[str] = set()
         self.local: dict[str, str] = {}
         self.versions = packages.versions("numpy")
-        self.outdated = False
+        self.unknown = False
 
     def add(self, name: str, package: str | None = None) -> None:
         """Take in a dotted name, and all that the local modules along it import."""
+        self.unknown |= name == syntax.COMPUTED
         if name.startswith("."):
             name = importlib.util.resolve_name(name, package) if package else ""
         if not name or name in self.names:
             return
         self.names.add(name)
-        specs = list(_specs(name))
-        if specs and not is_local(specs[0].origin or next(iter(_folders(specs[0])), "<frozen")):
-            self.versions |= packages.versions(name)
-            return
-        for spec in specs:
+        for dotted, spec in _specs(name):
+            if not is_local(
+                spec.origin or next(iter(_folders(spec)), "<frozen")
+            ) or spec.origin in ("built-in", "frozen"):
+                self.versions |= packages.versions(name)
+                return
             if spec.origin and spec.origin.endswith(".py"):
                 tree = syntax.parse(text_of(spec.origin), frozenset()).tree
-                self.local[spec.name] = ast.unparse(tree)
-                self.outdated |= not all(map(definition_of, _functions_in_memory(spec)))
+                self.local[dotted] = ast.unparse(tree)
                 for imported in syntax.imports(tree):
-                    self.add(imported, spec.parent)
-            elif spec.has_location and spec.origin:
-                self.local[spec.name] = checksum(Path(spec.origin))
+                    self.add(imported, dotted if _folders(spec) else dotted.rpartition(".")[0])
+            elif spec.origin:
+                self.local[dotted] = checksum(Path(spec.origin))
+
+    def loaded(self) -> Iterator[ModuleType]:
+        """Each local module, those found meanwhile too, imported now if it was not yet."""
+        given: set[str] = set()
+        while waiting := sorted(self.local.keys() - given):
+            given.add(waiting[0])
+            with suppress(Exception):  # The run that imports it will say what is wrong.
+                importlib.import_module(waiting[0])
+            if waiting[0] in sys.modules:
+                yield sys.modules[waiting[0]]
 
 
 def definition_of(function: FunctionType) -> list[ast.AST]:
@@ -71,27 +82,19 @@ def _syntax(file: str, namespace: Namespace) -> syntax.Syntax:
     return syntax.parse(text_of(file), studies)
 
 
-def _functions_in_memory(spec: importlib.machinery.ModuleSpec) -> list[FunctionType]:
-    held = list(getattr(sys.modules.get(spec.name), "__dict__", {}).values())
-    held += [member for item in held if isinstance(item, type) for member in vars(item).values()]
-    return [
-        f for f in held if isinstance(f, FunctionType) and f.__code__.co_filename == spec.origin
-    ]
-
-
 def _folders(spec: importlib.machinery.ModuleSpec) -> list[str]:
     return list(spec.submodule_search_locations or [])
 
 
-def _specs(dotted: str) -> Iterator[importlib.machinery.ModuleSpec]:
+def _specs(dotted: str) -> Iterator[tuple[str, importlib.machinery.ModuleSpec]]:
     """The modules along a dotted name, found without importing them."""
     name, *rest = dotted.split(".")
     spec = None
     with suppress(ValueError):  # Raised for a module that was made in memory.
         spec = importlib.util.find_spec(name)
     while spec:
-        yield spec
+        yield name, spec
         if not rest:
             return
-        name = f"{name}.{rest.pop(0)}"
-        spec = importlib.machinery.PathFinder.find_spec(name, _folders(spec))
+        name = f"{name}.{rest[0]}"
+        spec = importlib.machinery.PathFinder.find_spec(rest.pop(0), _folders(spec))

@@ -1,15 +1,19 @@
 """Noticing the data files that the user's code reads without declaring them."""
 
+import hashlib
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from simstudy.study.store.files import checksum
+
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/")
+_EVENTS = {"open", "os.listdir", "os.scandir"}
 _listeners: list[Callable[[str, int], None]] = []
 
 
@@ -18,15 +22,18 @@ def _listen() -> None:
     """An audit hook cannot be removed, so there is one, and it is idle without a listener."""
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and _listeners and not isinstance(arguments[0], int):
-            _listeners[-1](os.fsdecode(arguments[0]), arguments[2])
+        if _listeners and event in _EVENTS and not isinstance(arguments[0], int):
+            _listeners[-1](os.fsdecode(arguments[0] or "."), arguments[2] if event == "open" else 0)
 
     sys.addaudithook(hook)
 
 
 @contextmanager
 def files_read(is_local: Callable[[str], bool]) -> Iterator[set[Path]]:
-    """Collects the local files that local code opens in Python, and does not itself write."""
+    """Collects the local files that local code opens in Python, and does not itself write.
+
+    If it listed their folder, a pattern such as `*.csv` stands for the files that may yet come.
+    """
     read: set[Path] = set()
     written: set[Path] = set()
 
@@ -47,4 +54,20 @@ def files_read(is_local: Callable[[str], bool]) -> Iterator[set[Path]]:
         yield read
     finally:
         _listeners.pop()
-        read -= {path for path in read if path in written or not path.is_file()}
+        files = {path for path in read - written if path.is_file()}
+        patterns = {p.with_name(f"*{p.suffix}") for p in files if p.parent in read and p.suffix}
+        read.clear()
+        read.update(files, patterns)
+
+
+def checksums(folder: Path, names: Iterable[str | Path]) -> dict[str, str | None]:
+    """A checksum for each file or pattern, by its path from the folder; None for no such file."""
+    paths = {os.path.relpath(folder / name, folder): folder / name for name in names}
+    return {name: _checksum(paths[name]) for name in sorted(paths)}
+
+
+def _checksum(path: Path) -> str | None:
+    if path.name.startswith("*"):
+        names = sorted(each.name for each in path.parent.glob(path.name))
+        return hashlib.sha256(repr(names).encode()).hexdigest()[:32]
+    return checksum(path) if path.is_file() else None

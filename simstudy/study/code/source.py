@@ -16,17 +16,15 @@ from types import CodeType, ModuleType
 
 from threadpoolctl import threadpool_limits
 
-from simstudy.study.code.reads import files_read
+from simstudy.study.code.reads import checksums, files_read
 from simstudy.study.errors import StudyError, suggest, users_traceback
 from simstudy.study.names import ONE_THREAD
-from simstudy.study.store.files import checksum
 from simstudy.study.study import Study
 
 PACKAGE = Path(__file__).parents[2]
 # A wheel carries the workflows inside the package; a checkout has them beside it.
 WORKFLOWS = next(p for p in (PACKAGE / "workflows", PACKAGE.parent / "workflows") if p.is_dir())
 MODULE = "__study__"
-READ = "__read__"  # In a loaded module, the checksums of the data files that it read.
 
 _frozen: dict[str, str] | None = None
 
@@ -64,11 +62,6 @@ def is_local(file: str) -> bool:
 
 class _Loader(importlib.machinery.SourceFileLoader):
     """Compiles the frozen text. Cached bytecode can miss an edit made within the same second."""
-
-    def exec_module(self, module: ModuleType) -> None:
-        with files_read(is_local) as read:
-            super().exec_module(module)
-        module.__dict__[READ] = sorted(map(checksum, read))
 
     def get_code(self, fullname: str) -> CodeType:
         text = text_of(self.path)
@@ -122,7 +115,8 @@ def load(path: Path, sources: Mapping[str, str] | None = None) -> Study:
     module = sys.modules[MODULE] = ModuleType(MODULE)
     module.__file__ = str(path)
     try:
-        _Loader(MODULE, str(path)).exec_module(module)
+        with files_read(is_local) as read:
+            _Loader(MODULE, str(path)).exec_module(module)
     except StudyError as error:
         lines = [
             f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
@@ -134,4 +128,6 @@ def load(path: Path, sources: Mapping[str, str] | None = None) -> Study:
     studies = {v for v in vars(module).values() if isinstance(v, Study) and v.file == path}
     if len(studies) != 1:
         raise StudyError(f"{path} must make one Study(...) at its top level, not {len(studies)}.")
-    return studies.pop()
+    (study,) = studies
+    study.read = checksums(path.parent, read)
+    return study

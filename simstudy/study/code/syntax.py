@@ -1,6 +1,7 @@
 """What a module's text says, without its comments, docstrings and study decorators."""
 
 import ast
+import re
 import symtable
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from functools import cached_property, lru_cache
 from types import CodeType
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_IMPORTERS = ("import_module", "__import__")
+COMPUTED = "?"  # Stands for a module whose name is known only when the code runs.
 
 
 class Syntax:
@@ -57,7 +60,9 @@ class Syntax:
 
     def _touches(self, statement: ast.stmt) -> set[str]:
         if isinstance(statement, _DEFINITIONS):
-            return {statement.name}
+            # `@f.register` changes f, but `@functools.cache` changes no module.
+            owners = {_root(d) for d in statement.decorator_list if ".register" in ast.unparse(d)}
+            return {statement.name, *owners}
         if isinstance(statement, ast.Import | ast.ImportFrom):
             alias = statement.names[0]
             return {alias.asname or alias.name.partition(".")[0]}
@@ -65,12 +70,9 @@ class Syntax:
             return set()
         symbols = symtable.symtable(ast.unparse(statement), "", "exec").get_symbols()
         bound = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
-        used = names_used(statement)
-        if used & self.studies:
+        if names_used(statement) & self.studies:
             return bound if isinstance(statement, ast.Assign) else set()
-        return (
-            bound if isinstance(statement, ast.Assign | ast.AnnAssign) and bound else bound | used
-        )
+        return bound.union(_changed(statement))
 
     def _declares(self, decorator: ast.expr) -> bool:
         called = decorator.func if isinstance(decorator, ast.Call) else decorator
@@ -89,6 +91,38 @@ def names_used(node: ast.AST) -> set[str]:
     return {s.get_name() for s in symbols if s.is_global() and s.is_referenced()}
 
 
+def names_quoted(node: ast.AST) -> set[str]:
+    """The names that text may reach for: `@name` in a pandas query, `name(` in a formula."""
+    texts = (
+        p.value for p in ast.walk(node) if isinstance(p, ast.Constant) and type(p.value) is str
+    )
+    patterns = ((text, r"@(\w+)|(\w+)\(" if "~" in text else r"@(\w+)") for text in texts)
+    return {m[m.lastindex or 0] for text, pattern in patterns for m in re.finditer(pattern, text)}
+
+
+def attributes(node: ast.AST, name: str) -> set[str]:
+    """The attributes of a name that this code reads."""
+    parts = (part for part in ast.walk(node) if isinstance(part, ast.Attribute))
+    return {part.attr for part in parts if ast.unparse(part.value) == name}
+
+
+def _changed(statement: ast.stmt) -> Iterator[str]:
+    """The names that a statement assigns into, or calls a method of for its effect."""
+    for part in ast.walk(statement):
+        if isinstance(part, ast.Attribute | ast.Subscript) and not isinstance(part.ctx, ast.Load):
+            yield _root(part)
+        elif isinstance(part, ast.Expr) and isinstance(
+            getattr(part.value, "func", None), ast.Attribute
+        ):
+            yield _root(part.value)
+
+
+def _root(node: ast.AST) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
 def imports(node: ast.AST) -> Iterator[str]:
     """Dotted names of all that this code imports, at any depth; relative ones begin with dots."""
     for part in ast.walk(node):
@@ -97,6 +131,9 @@ def imports(node: ast.AST) -> Iterator[str]:
         elif isinstance(part, ast.ImportFrom):
             stem = "." * part.level + (f"{part.module}." if part.module else "")
             yield from (stem + alias.name for alias in part.names)
+        elif isinstance(part, ast.Call) and ast.unparse(part.func).endswith(_IMPORTERS):
+            named = part.args and isinstance(part.args[0], ast.Constant)
+            yield str(ast.literal_eval(part.args[0])) if named else COMPUTED
 
 
 def _one_import_each(statement: ast.stmt) -> list[ast.stmt]:

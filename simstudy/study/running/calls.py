@@ -19,11 +19,15 @@ import numpy as np
 from simstudy.study.errors import StudyError, users_traceback
 from simstudy.study.roles import Role
 from simstudy.study.running import outputs, streams
-from simstudy.study.running.copies import IMMUTABLE, private, read_only
+from simstudy.study.running.copies import IMMUTABLE, for_batch, private
 from simstudy.study.running.outputs import Absent, Columns
 from simstudy.study.running.watch import DEADLINE, FIRST, LAST, ROLE, Failure, Watch, timed_out
 
 FEW = 16  # For fewer calls, seeding the global generators is cheaper than watching them.
+STRAYED = (
+    "draws from a random generator made outside it, so its numbers would depend on the order of "
+    "the runs. Take the argument rng, and draw from that."
+)
 
 
 @dataclass
@@ -78,9 +82,15 @@ def failure_of(role: Role, error: BaseException) -> Failure:
 
 
 class Caller:
-    """Calls one function, seeded, timed and shielded from the other calls."""
+    """Calls one function, seeded, timed and shielded from the other calls.
 
-    def __init__(self, role: Role, place: int, watch: Watch, timeout: float | None) -> None:
+    It must leave alone the `outside` random generators, which were there before any run.
+    """
+
+    def __init__(
+        self, role: Role, place: int, watch: Watch, timeout: float | None, outside: list[Any]
+    ) -> None:
+        self.outside = outside
         self.role, self.place, self.watch = role, place, watch
         self.timeout = timeout or math.inf
         self._uses_globals = False
@@ -91,13 +101,17 @@ class Caller:
         whole = Outcome(np.zeros(size))
         self.watch.slots[ROLE] = self.place
         step = size if singly or batch == 1 else batch
-        with _recording_warnings() as heard:
+        strayed = streams.drawn_from(self.outside)
+        with _recording_warnings() as heard, np.errstate(**np.geterr()):
             for first in range(0, size, step):
                 rows = range(first, min(first + step, size))
                 part = runs.take(rows)
                 together = batch > 1 and len(rows) > 1 and not (singly or self._uses_globals)
                 outcome = self._together(part, heard) if together else None
                 whole.place(rows, outcome or self._apart(part, heard))
+        if strayed():
+            mistake = failure_of(self.role, self.role.mistake(STRAYED))
+            whole.failures = dict.fromkeys(range(size), mistake)
         for name, column in whole.columns.items():
             for row, fault in outputs.faults(self.role, name, column).items():
                 whole.failures.setdefault(row, failure_of(self.role, fault))
@@ -108,10 +122,10 @@ class Caller:
     def _together(self, runs: Runs, heard: list[str]) -> Outcome | None:
         """One call on all the runs; None if it fails, or draws from a global generator."""
         size, slots = len(runs.numbers), self.watch.slots
-        arguments = {name: read_only(column) for name, column in runs.arguments.items()}
+        arguments = {name: for_batch(column) for name, column in runs.arguments.items()}
         if "rng" in self.role.parameters:
             arguments["rng"] = streams.generators(runs.seeds())
-        before, began = streams.global_state(), monotonic()
+        drew, began = streams.watch_globals(), monotonic()
         slots[FIRST], slots[LAST] = runs.numbers[0], runs.numbers[-1]
         slots[DEADLINE] = began + size * self.timeout
         try:
@@ -124,7 +138,7 @@ class Caller:
             slots[DEADLINE] = 0
             said = _drain(heard)
         share = (monotonic() - began) / size
-        self._uses_globals = streams.global_state() != before
+        self._uses_globals = drew()
         if self._uses_globals or share > self.timeout:
             return None
         noted = dict.fromkeys(range(size), f"in its batch: {said}") if said else {}
@@ -133,9 +147,9 @@ class Caller:
     def _apart(self, runs: Runs, heard: list[str]) -> Outcome:
         """A call a run. The global generators are seeded only if it turns out to matter."""
         if len(runs.numbers) >= FEW and not self._uses_globals:
-            before = streams.global_state()
+            drew = streams.watch_globals()
             outcome = self._each(runs, heard, seed_globals=False)
-            self._uses_globals = streams.global_state() != before
+            self._uses_globals = drew()
             if not self._uses_globals:
                 return outcome
         return self._each(runs, heard, seed_globals=True)
@@ -151,7 +165,8 @@ class Caller:
         ):
             if seed_globals:
                 streams.seed_globals(seeds[row])
-            result, began = Absent, monotonic()
+            result: Any = Absent
+            began = monotonic()
             if fatal and (self.place, number) in fatal:
                 failures[row] = fatal[self.place, number]
             else:

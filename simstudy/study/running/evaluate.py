@@ -15,7 +15,7 @@ import numpy as np
 from simstudy.study.design import Design, Setting, Task
 from simstudy.study.names import NOT_FOR_OUTPUTS
 from simstudy.study.roles import Role
-from simstudy.study.running import streams
+from simstudy.study.running import copies, streams
 from simstudy.study.running.calls import Caller, Outcome, Runs, failure_of
 from simstudy.study.running.outputs import Absent, Columns
 from simstudy.study.running.watch import ARM, Failure, Watch
@@ -25,13 +25,15 @@ BLOCK_BYTES = 48 << 20
 BLOCK_RUNS = 20_000
 BLOCK_SECONDS = {False: 0.5, True: 20.0}  # Plain functions gain little from a larger block.
 OVERHEAD = 2e-6
+OTHER_GENERATORS = " If only some generators do, use Options(where=lambda generator: ...)."
 
 
 @dataclass
 class Piece:
     """Finished runs of one method; or, for a task without arms, the data sets themselves.
 
-    `names` are all that the runs offered to metrics. `cost` is seconds a run, data included.
+    `names` are all that the runs offered to metrics. `cost` is seconds a run, data included;
+    `longest` is the seconds of the slowest call.
     """
 
     task: Task
@@ -39,6 +41,7 @@ class Piece:
     failures: dict[int, Failure]
     names: frozenset[str]
     cost: float
+    longest: float
     peak_mb: float
 
 
@@ -47,8 +50,10 @@ class Evaluator:
 
     def __init__(self, design: Design, watch: Watch) -> None:
         self.design, self.watch = design, watch
+        outside = streams.existing()
+        copies.SHARED.extend(outside)
         self.callers = {
-            role: Caller(role, place, watch, design.study.timeout)
+            role: Caller(role, place, watch, design.study.timeout, outside)
             for place, role in enumerate(design.study.roles)
         }
 
@@ -126,8 +131,10 @@ class Evaluator:
         columns |= encode(scenario.role, {name: supply[name] for name in of_data}, unmade)
         for role, outcome in {method: fitted, **scores}.items():
             columns |= encode(role, outcome.columns, failures)
-        spent = sum(float(outcome.seconds.mean()) for outcome in (fitted, *scores.values()))
-        return Piece(task, columns, failures, names, spent + data_seconds + OVERHEAD, _peak_mb())
+        timed = [outcome.seconds for outcome in (fitted, *scores.values())]
+        cost = float(sum(map(np.mean, timed))) + data_seconds + OVERHEAD
+        longest = float(max(map(np.max, [data.seconds, *timed])))
+        return Piece(task, columns, failures, names, cost, longest, _peak_mb())
 
     def _supply(self, task: Task, data: Outcome) -> Columns:
         """All that a method may ask for, with an entry a run."""
@@ -162,7 +169,8 @@ class Evaluator:
                 part = Runs(runs.numbers, arguments, runs.seeds).take(rows)
                 outcome.place(rows, self.callers[role](part, self._distrusts(role, block)))
             elif role.kind != "metric":
-                failure = failure_of(role, role.unsupplied(lacking[0], available))
+                hint = OTHER_GENERATORS if self.design.generators[1:] else ""
+                failure = failure_of(role, role.unsupplied(lacking[0], available, hint))
                 outcome.failures |= dict.fromkeys(rows, failure)
         return outcome
 
@@ -190,7 +198,7 @@ class Evaluator:
     def _data_piece(self, task: Task, data: Outcome) -> Piece:
         role = self.design.scenarios[task.scenario].role
         columns = encode(role, data.columns, data.failures, keep_all=True)
-        return Piece(task, columns, data.failures, frozenset(), 0.0, _peak_mb())
+        return Piece(task, columns, data.failures, frozenset(), 0.0, 0.0, _peak_mb())
 
 
 def _status_columns(

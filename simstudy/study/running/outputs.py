@@ -44,7 +44,7 @@ def transpose(role: Role, results: list[Any]) -> Columns:
     """Columns from one result a run. A metric's only output has its own name."""
     if role.kind == "metric":
         return {role.name: results}
-    rows = [{} if result is Absent else result for result in results]
+    rows: list[Any] = [{} if result is Absent else result for result in results]
     names = dict.fromkeys(itertools.chain.from_iterable(rows))
     return {name: [row.get(name, Absent) for row in rows] for name in names}
 
@@ -90,7 +90,10 @@ def faults(role: Role, name: str, column: list[Any]) -> dict[int, Exception]:
 
 def _fault(role: Role, name: str, value: Any, standard: bool) -> Exception | None:
     parts = value.items() if by_estimand(value) else [(None, value)]
-    for estimand, part in () if value is Absent else parts:
+    if by_estimand(value) and len(set(map(str, value.keys()))) < len(value):
+        return role.mistake(f"gives {name!r} twice for one estimand.")
+    for estimand, given in () if value is Absent else parts:
+        part = None if type(given).__name__ in ("NAType", "MaskedConstant") else given
         if part is not None and not is_number(part):
             return role.mistake(
                 f"must give {name!r} as a number, or a dict or Series of numbers, "

@@ -1,16 +1,19 @@
 """Random streams, each a hash of the study's seed and a run's coordinates."""
 
+import gc
 import hashlib
 import json
+import os
 import pickle
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
+
+GLOBALS = {"np.random": np.random.mtrand._rand, "random.": random.random.__self__}  # type: ignore[attr-defined]
 
 
 def seeds(coordinates: tuple[Any, ...], replicates: range) -> np.ndarray:
@@ -54,18 +57,30 @@ def seed_globals(words: np.ndarray) -> None:
     random.seed(words[2:].tobytes())
 
 
-def global_state() -> tuple[Any, ...]:
-    """Something that changes whenever `np.random` or `random` is drawn from."""
-    return pickle.dumps(np.random.get_state(legacy=False)), random.getstate()
+def is_global(value: object) -> bool:
+    """Whether this is the generator behind `np.random` or `random`."""
+    return any(value is stream for stream in GLOBALS.values())
 
 
-@contextmanager
-def globals_seeded(words: np.ndarray) -> Iterator[None]:
-    """Seed the global generators for a while, then give the caller's state back."""
-    numpys, pythons = np.random.get_state(), random.getstate()
-    seed_globals(words)
-    try:
-        yield
-    finally:
-        np.random.set_state(numpys)
-        random.setstate(pythons)
+def _state(stream: Any) -> Any:
+    if isinstance(stream, random.Random):
+        return stream.getstate()
+    return pickle.dumps(getattr(stream, "bit_generator", None) or stream.get_state(legacy=False))
+
+
+def drawn_from(streams: Collection[Any]) -> Callable[[], bool]:
+    """A test of whether any of these generators has been used since now."""
+    before = list(map(_state, streams))
+    return lambda: list(map(_state, streams)) != before
+
+
+def watch_globals() -> Callable[[], bool]:
+    """`drawn_from` for the global generators, first put in a state that no reseeding can hit."""
+    seed_globals(np.frombuffer(os.urandom(32), np.uint64))
+    return drawn_from(GLOBALS.values())
+
+
+def existing() -> list[Any]:
+    """Every generator in this process, other than the global ones."""
+    kinds = {np.random.Generator, np.random.RandomState, random.Random}
+    return [item for item in gc.get_objects() if type(item) in kinds and not is_global(item)]

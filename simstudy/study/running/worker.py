@@ -17,6 +17,7 @@ from typing import Any, Self
 from threadpoolctl import threadpool_limits
 
 from simstudy.study.design import Design, Task, rectangles
+from simstudy.study.errors import StudyError
 from simstudy.study.names import ONE_THREAD
 from simstudy.study.running.evaluate import Evaluator, Piece
 from simstudy.study.running.watch import DEADLINE, Call, Failure, Watch, timed_out
@@ -61,7 +62,7 @@ class Worker:
             while isinstance(message := self._receive(), Piece):
                 reached |= dict.fromkeys(message.task.arms or [-1], message.task.replicates.stop)
                 yield message
-            if isinstance(message, OSError):
+            if isinstance(message, Exception):
                 raise message
             if message != "done":
                 self._learn(message, deaths)
@@ -134,16 +135,16 @@ class Worker:
         threading.Thread(target=_follow_parent, daemon=True).start()
         os.environ.update(ONE_THREAD)
         threadpool_limits(1)
+        evaluator = Evaluator(self.design, self.watch)
         gc.freeze()  # What is inherited need not be searched for garbage.
         gc.set_threshold(10_000)
-        evaluator = Evaluator(self.design, self.watch)
         with suppress(EOFError, ConnectionError):
             while True:
                 task, self.watch.fatal, self.watch.fatal_batches = pipe.recv()
                 try:
                     for piece in evaluator.pieces(task):
                         pipe.send(piece)
-                except OSError as error:
+                except (OSError, StudyError) as error:
                     pipe.send(error)
                 for stream in (sys.stdout, sys.stderr):
                     stream.flush()

@@ -150,7 +150,6 @@ def _block(
     scenario = design.scenarios[task.scenario]
     names = frozenset().union(*(piece.names for piece in pieces)).difference(design.setups.values)
     failures = [failure for piece in pieces for failure in piece.failures.values()]
-    seconds = Column("run", "run_seconds", "float")
     return Block(
         scenario=scenario.key,
         arms=[design.arms[arm].key for arm in task.arms],
@@ -164,6 +163,6 @@ def _block(
         columns=sorted({places[column] for piece in pieces for column in piece.columns}),
         failed=len(failures),
         timed_out=any(failure.status == "timeout" for failure in failures),
-        longest=max(float(piece.columns[seconds].values.max()) for piece in pieces),
+        longest=max(piece.longest for piece in pieces),
         cost=sum(piece.cost * piece.task.size for piece in pieces) / task.size,
     )

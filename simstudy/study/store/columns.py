@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
+from simstudy.study.errors import StudyError
 from simstudy.study.names import STANDARD
 from simstudy.study.roles import Role
 from simstudy.study.running.outputs import Absent, Columns, by_estimand
@@ -85,7 +86,7 @@ def _scalar_kind(kind: type) -> str | None:
 def _typed(value: Any, keep: bool) -> tuple[str, Any] | None:
     """The kind of a value and the form in which it is stored, if it is."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value.item()
+        value = value[()]
     if kind := _scalar_kind(type(value)):
         return "float" if kind == "int" and abs(value) >= 2**63 else kind, value
     if not keep or value is None:
@@ -94,4 +95,7 @@ def _typed(value: Any, keep: bool) -> tuple[str, Any] | None:
         value = np.array(value)
     if type(value) is np.ndarray and (kind := _scalar_kind(value.dtype.type)) in DTYPES:
         return kind + "[]" * value.ndim, value.astype(DTYPES[kind])
-    return "pickle", cloudpickle.dumps(value)
+    try:
+        return "pickle", cloudpickle.dumps(value)
+    except Exception as error:
+        raise StudyError(f"A {type(value).__name__} cannot be kept: {error}.") from None

@@ -1,7 +1,8 @@
 """Storing the data sets themselves, for a study that asks."""
 
+import pickle
+import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,6 @@ from simstudy.study import levels
 from simstudy.study.checks import factor_kinds
 from simstudy.study.code.digest import digest
 from simstudy.study.design import Design, Task
-from simstudy.study.errors import StudyError
 from simstudy.study.running.evaluate import Piece
 from simstudy.study.running.worker import Worker
 from simstudy.study.store import chunks
@@ -33,28 +33,36 @@ def write_data(design: Design) -> list[Path]:
             suffix = f"-{digest(scenario.label)[:8]}" if scenario.levels else ""
             paths.append(design.results / "data" / f"{scenario.role.name}{suffix}.parquet")
             pieces = worker.pieces(Task(place, (), range(design.replicates)))
-            _write(paths[-1], design, (_table(design, piece) for piece in pieces))
+            try:
+                _write(paths[-1], design, (_table(design, piece) for piece in pieces))
+            except (pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+                raise scenario.role.mistake(f"returns data of changing types: {error}.") from None
     return paths
 
 
 def _write(path: Path, design: Design, tables: Iterator[pa.Table]) -> None:
-    with storage.replacing(path) as file, ExitStack() as stack:
-        writer = None
-        for table in filter(len, tables):
-            if writer is None:
-                schema = chunks.with_record(table.schema, design.record())
-                writer = stack.enter_context(pq.ParquetWriter(file, schema, use_dictionary=False))
-            if sorted(table.column_names) != sorted(writer.schema.names):
-                raise StudyError(
-                    f"{path} cannot be stored: its generator returns {writer.schema.names} in some "
-                    f"replicates and {table.column_names} in others."
-                )
-            table = table.select(writer.schema.names)
-            writer.write_table(
-                table if table.schema == writer.schema else table.cast(writer.schema)
-            )
-        if writer is None:
-            pq.write_table(table.schema.empty_table(), file)
+    """The tables wait on disk until it is known which columns, and types, hold them all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=path.parent) as waiting:
+        schemas = []
+        for table in tables:
+            schemas.append(table.schema)
+            pickle.dump(table, waiting)
+        waiting.seek(0)
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        schema = chunks.with_record(schema, design.record())
+        with (
+            storage.replacing(path) as file,
+            pq.ParquetWriter(file, schema, use_dictionary=False) as writer,
+        ):
+            for table in (pickle.load(waiting) for _ in schemas):
+                columns = [
+                    table[f.name].cast(f.type)
+                    if f.name in table.column_names
+                    else pa.nulls(len(table), f.type)
+                    for f in schema
+                ]
+                writer.write_table(pa.Table.from_arrays(columns, schema=schema))
 
 
 def _table(design: Design, piece: Piece) -> pa.Table:

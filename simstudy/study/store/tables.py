@@ -1,5 +1,6 @@
 """From the columns of chunks to the tables that users read: runs and estimates."""
 
+import pickle
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,7 +11,6 @@ import pyarrow.compute as pc
 from simstudy.study import levels
 from simstudy.study.checks import factor_kinds, factors
 from simstudy.study.design import Design, Setting
-from simstudy.study.errors import StudyError
 from simstudy.study.names import STANDARD
 from simstudy.study.store.arrow import arrow_type
 from simstudy.study.store.columns import DTYPES, Column
@@ -81,14 +81,12 @@ class Layout:
         columns["replicate"] = pa.array(replicate)
         columns |= {name: column.take(arm) for name, column in self._arms.items()}
         columns["start"] = self._starts.take(arm)
-        columns |= {
-            name: _merged(name, parts, stored, size) for name, parts in self.outputs.items()
-        }
+        columns |= {name: _merged(parts, stored, size) for name, parts in self.outputs.items()}
         for metric in self.design.metrics:
             if not any(parts[0].name == metric.name for parts in self.outputs.values()):
                 columns[metric.name] = pa.nulls(size, pa.float64())
         for name, usual in (("run_status", "ok"), ("run_message", ""), ("run_warnings", "")):
-            text = _merged(name, [Column("run", name, "text")], stored, size)
+            text = _merged([Column("run", name, "text")], stored, size)
             columns[name] = text.fill_null(usual).dictionary_encode()
         columns["run_seconds"] = stored[Column("run", "run_seconds", "float")]
         return pa.table(columns)
@@ -101,12 +99,12 @@ class Layout:
         )
         keys = runs.select([*self.of_data, "replicate", *self.of_methods, "start"])
         ok = np.asarray(pc.equal(runs["run_status"], "ok"))
-        scalars = {n: _merged(n, self.standard.get((n, None), []), stored, size) for n in names}
+        scalars = {n: _merged(self.standard.get((n, None), []), stored, size) for n in names}
         rows: dict[str | None, np.ndarray] = {}
         values: dict[str | None, dict[str, pa.Array]] = {None: scalars}
         estimand: str | None
         for estimand in self.estimands:
-            own = {n: _merged(n, self.standard.get((n, estimand), []), stored, size) for n in names}
+            own = {n: _merged(self.standard.get((n, estimand), []), stored, size) for n in names}
             rows[estimand] = ok & _any_valid([own[n] for n in names if n != "truth"], size)
             values[estimand] = {name: pc.coalesce(own[name], scalars[name]) for name in names}
         answered = _any_valid([scalars[n] for n in names if n != "truth"], size)
@@ -132,15 +130,22 @@ def _any_valid(columns: list[pa.Array], size: int) -> np.ndarray:
     return np.any([np.zeros(size, bool), *(np.asarray(c.is_valid()) for c in columns)], axis=0)
 
 
-def _merged(name: str, parts: list[Column], stored: Stored, size: int) -> pa.Array:
+def _merged(parts: list[Column], stored: Stored, size: int) -> pa.Array:
     """One column from the kinds in which an output came, in the kind that holds them all."""
     kinds = {part.kind for part in parts} or {"float"}
-    depths = {kind.count("[]") - (kind == "pickle") for kind in kinds}
-    if len(depths) > 1:
-        raise StudyError(f"The output {name!r} cannot be one column: it comes as {sorted(kinds)}.")
+    present = [stored[part] for part in parts if part in stored]
+    if len({kind.count("[]") - (kind == "pickle") for kind in kinds}) > 1:
+        kinds, present = {"pickle"}, list(map(_pickled, present))
     widest = max(
         kinds, key=lambda kind: ["bool", "int", "float", "text", "pickle"].index(kind.rstrip("[]"))
     )
     target = arrow_type(widest)
-    present = [stored[part].cast(target, safe=False) for part in parts if part in stored]
+    present = [array.cast(target, safe=False) for array in present]
     return pc.coalesce(*present) if present[1:] else (present or [pa.nulls(size, target)])[0]
+
+
+def _pickled(array: pa.Array) -> pa.Array:
+    if array.type == arrow_type("pickle"):
+        return array
+    each = [None if value is None else pickle.dumps(value) for value in array.to_pylist()]
+    return pa.array(each, arrow_type("pickle"))
