@@ -18,14 +18,14 @@ class Data:
     """X and y as given, with the scales that standardise them.
 
     weights, held_out: of the cases in training and in validation; None is all and none of them.
-    moderate: whether the network sees inputs no larger than standardised ones, or not by much.
+    moderate: whether the network sees inputs that are neither much larger than 1 nor tiny.
     raw: whether X is too large to copy, so that the first layer's weights are scaled instead.
     """
 
     def __init__(
         self, X: Any, y: Any, case_weights: Any, validation: Any, settings: Settings
     ) -> None:
-        self.X = X = np.ascontiguousarray(check_inputs(X))
+        self.X = np.ascontiguousarray(check_inputs(X))
         self.cases, self.inputs = self.X.shape
         if not self.X.size:
             raise ValueError(f"X needs at least one row and one column; it is {self.X.shape}")
@@ -39,9 +39,7 @@ class Data:
             self.input_scale = Scale.of(self.X, self.weights)
         if settings.standardize not in (False, "inputs") and settings.output == "linear":
             self.output_scale = Scale.of(self.y, self.weights)
-        self.moderate = bool(
-            settings.standardize or np.einsum("ij,ij->j", X, X).max() < 10 * len(X)
-        )
+        self.moderate = bool(settings.standardize) or _moderate(self.X)
         self.raw = self.X.size > LARGEST_COPY and self.input_scale.foldable
 
     @property
@@ -58,7 +56,9 @@ class Data:
     @cached_property
     def variation(self) -> float:
         """The sum of squares of the targets about their means."""
-        return float(self.targets().var(axis=1).sum() * self.total_weight)
+        targets = self.targets()
+        deviations = targets - np.average(targets, 1, self.weights, keepdims=True)
+        return float(np.average(deviations**2, 1, self.weights).sum() * self.total_weight)
 
     @cached_property
     def least_squares(self) -> Array:
@@ -89,6 +89,11 @@ class Data:
     def _standardized(self, rows: slice | Array) -> Array:
         inputs = self.input_scale.rows(self.X[rows])
         return np.vstack([np.ones(inputs.shape[1]), inputs])
+
+
+def _moderate(X: Array) -> bool:
+    squares = np.einsum("ij,ij->j", X, X) / len(X)
+    return bool(((squares == 0) | ((squares > 1e-6) & (squares < 10))).all())
 
 
 def _check_targets(y: Any, cases: int, settings: Settings) -> Array:

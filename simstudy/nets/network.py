@@ -17,6 +17,7 @@ from simstudy.nets.lanes import Array
 
 BLOCK_SIGNALS = 2**15
 LARGE = 400  # weights; beyond, a full inverse Hessian costs more than it saves
+MOST_WEIGHTS = 5_000_000  # about 2 GB while training
 START_RANGE = 0.7
 
 
@@ -35,6 +36,13 @@ class Network:
 
     sizes: tuple[int, ...]
     activation: Activation
+
+    def __post_init__(self) -> None:
+        if self.n_weights > MOST_WEIGHTS:
+            raise ValueError(
+                f"layers of {self.sizes} units have {self.n_weights:,} weights; "
+                f"the limit is {MOST_WEIGHTS:,}"
+            )
 
     @cached_property
     def n_weights(self) -> int:

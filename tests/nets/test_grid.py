@@ -41,6 +41,7 @@ def test_no_units_is_least_squares_at_every_decay(X, y):
         ({"hidden": [-1]}, "hidden must be a whole number, at least 0; got -1"),
         ({"hidden": [2.5]}, "hidden must be a whole number"),
         ({"hidden": [(2, 0)]}, "each layer of hidden must be"),
+        ({"hidden": [10**9]}, "the limit is 5,000,000"),
         ({"decay": [-0.1]}, "decay must be a finite number, at least 0"),
         ({"decay": "1e-4"}, "decay must be a finite number"),
         ({"decay": [np.nan]}, "decay must be a finite number"),

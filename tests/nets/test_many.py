@@ -93,10 +93,12 @@ def test_any_part_is_identical_alone_and_in_a_batch(X, y, fit_one, settings):
 
 
 @pytest.mark.parametrize("largest_copy", [0, 10**6])
-def test_long_table_is_identical_alone_and_in_a_batch(fit_one, monkeypatch, largest_copy):
+@pytest.mark.parametrize("settings", [{}, {"output": "logistic"}, {"loss": "tao"}], ids=str)
+def test_long_table_is_identical_alone_and_in_a_batch(fit_one, monkeypatch, largest_copy, settings):
     monkeypatch.setattr(data, "LARGEST_COPY", largest_copy)
-    X = np.random.default_rng(0).normal(size=(10_000, 3))
-    assert_same_alone(fit_one, [X] * 3, [X[:, 0] ** 2] * 3, [2] * 3, max_iter=20)
+    X = np.random.default_rng(0).normal(size=(12_001, 3))
+    y = np.cos(X[:, 0]) ** 2
+    assert_same_alone(fit_one, [X] * 3, [y] * 3, [2] * 3, max_iter=8, **settings)
 
 
 def test_memory_layout_changes_nothing(X, y, fit_one):

@@ -37,7 +37,8 @@ class BFGS(Descent):
             Mg[lane] = self.Mg[lane]
         sy = np.vecdot(step.s, step.y)
         # H must stay positive definite: where the objective is concave, it only stretches along s.
-        My[sy <= 0] = 0.0
+        for lane in (sy <= 0).nonzero()[0]:
+            My[lane] = 0.0
         sy = np.maximum(sy, 0.2 * step.expected)
         # Where the objective was flatter than expected, all of H grows a little.
         self.gamma = np.minimum(self.gamma * np.maximum(step.expected / sy, 1.0) ** 0.3, 1e4)

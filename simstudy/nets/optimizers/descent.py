@@ -11,7 +11,7 @@ from simstudy.nets.optimizers.base import Optimizer
 
 FIRST_RADIUS, GROWTH, SHRINKAGE = 0.5, 2.5, 0.35
 SETTLED = 0.01  # of the objective per case: recent gains all below this are convergence
-FADING = 0.75  # what is left of a gain an iteration later
+FADING = 0.7  # what is left of a gain an iteration later
 
 
 class Step(NamedTuple):
@@ -47,7 +47,7 @@ class Descent(Optimizer):
         # Without hidden units there are no long valleys, and full precision is cheap.
         exact = self.tol is not None or len(objective.network.sizes) == 2
         self.resolution = 1e-15 if exact else 1e-9
-        self.settled = np.zeros(len(self.x)) if exact else self.pace * _settled(objective)
+        self.settled = np.fmax((not exact) * self.pace * _settled(objective), self.resolution)
 
     def values(self) -> Array:
         return self.f
@@ -63,18 +63,19 @@ class Descent(Optimizer):
         recent = np.maximum(gain, self.recent_gain * FADING)
         self.radius = stride * GROWTH
         self.iterations += 1
-        failed = (~(gain > 0)).nonzero()[0].tolist()
+        failed = (~(f < self.f)).nonzero()[0].tolist()
         g = tried.copy() if failed else tried
         for i in failed:
-            x[i], f[i], g[i], recent[i] = self.x[i], self.f[i], self.g[i], self.recent_gain[i]
+            x[i], f[i], g[i] = self.x[i], self.f[i], self.g[i]
             self.radius[i] = stride[i] * SHRINKAGE
             self.iterations[i] -= 1
+            hopeful = promised[i] > self.resolution * (abs(f[i]) + self.floor[i])
+            recent[i] = self.recent_gain[i] if hopeful else -np.inf
             if not gain[i] > -100 * promised[i]:  # too wild to learn from
                 tried[i] = g[i]
         step = Step(s, self.g - tried, tried, promised * share, failed)
         self.x, self.f, self.g, self.recent_gain = x, f, g, recent
-        size = np.abs(f) + self.floor
-        self.stuck = ~(promised > self.resolution * size) | (recent < self.settled * size)
+        self.stuck = recent < self.settled * (np.abs(f) + self.floor)
         self.d = self.next_direction(step)
 
     @abstractmethod
@@ -89,5 +90,5 @@ def _settled(objective: Objective) -> Array:
     share = SETTLED / max(objective.n_cases, 100)
     # Without decay the valleys are longest, so slow progress adds up to more.
     shares = np.where(objective.decay > 0, share, share / 3)
-    # Large raw inputs saturate the units, and a fit may then crawl long before it falls.
+    # On raw inputs of an extreme size, a fit may crawl for long before it falls.
     return shares * [data.moderate for data in objective.data]
