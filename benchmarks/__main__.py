@@ -4,13 +4,14 @@ import argparse
 import importlib
 import inspect
 import os
-import pkgutil
 import platform
 import secrets
 from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.harness import HEADER, Row
+
+NAMES = "esl", "studies", "shapes", "tables", "large", "pursuit", "scale"
 
 
 def hardware() -> str:
@@ -25,20 +26,18 @@ def main() -> None:
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     import numpy as np
 
-    modules = [each.name for each in pkgutil.iter_modules([str(Path(__file__).parent)])]
-    known = [name for name in modules if name not in ("__main__", "harness", "peers")]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(known)}")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="default: new")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(known):
-        parser.error(f"no benchmark {', '.join(unknown)}; choose from {', '.join(known)}")
+    if unknown := set(arguments.names) - set(NAMES):
+        parser.error(f"no benchmark {', '.join(unknown)}; choose from {', '.join(NAMES)}")
 
     simd = np.show_config("dicts")["SIMD Extensions"].get("found", [])
     print(f"{hardware()} ({', '.join(simd)}); one BLAS thread; seed {arguments.seed}.")
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scikit-learn"))
     print(f"Python {platform.python_version()}, {packages}.\n\n{HEADER}", flush=True)
-    for name in arguments.names or known:
+    for name in arguments.names or NAMES:
         run = importlib.import_module(f"benchmarks.{name}").run
         rng = np.random.default_rng([arguments.seed, *name.encode()])
         for row in run(rng) if inspect.signature(run).parameters else run():

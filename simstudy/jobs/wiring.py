@@ -40,7 +40,9 @@ def goals(config: Mapping[str, Any], *studies: str) -> list[str]:
             )
         settings = tuple(sorted((name, value) for name, value in config.items()))
         orders = [_place(study, settings) for study in studies] or [_read(config["order"])]
-    return [str(order.folder / f"{step}.done") for order in orders for step in order.due]
+    marks = [str(order.folder / f"{step}.done") for order in orders for step in order.due]
+    # Snakemake would always run a rule that has no input, and never say that nothing is to be done.
+    return marks or [str(orders[0].folder / "order.json")]
 
 
 @cache
