@@ -5,7 +5,7 @@ grid <- expand.grid(start = 1:10, decay = c(0, 0.0005, seq(0.02, 0.14, 0.02)), h
 
 one_set <- function(file) {
   all <- matrix(readBin(file, "double", file.size(file) / 8), nrow = 10100)
-  all <- scale(all, colMeans(all[1:100, ]), apply(all[1:100, ], 2, sd))
+  all <- scale(all, colMeans(all[1:100, ]), apply(all[1:100, ], 2, sd) * sqrt(99 / 100))
   y <- ncol(all)
   train <- all[1:100, -y]
   test <- all[-(1:100), -y]

@@ -1,17 +1,19 @@
 """Cross-validation on iris and infert, and neuralnet's rprop+ on infert."""
 
+import warnings
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_iris
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks import peers
 from benchmarks.harness import Row, rscript, timed
 from simstudy.models import NetClassifier, cross_validate
-from simstudy.nets import fit_grid
+from simstudy.nets import count_weights
 
 INFERT = Path(__file__).parents[1] / "tests" / "nets" / "data" / "infert.csv"
 HIDDEN, DECAY = [1, 2, 3, 5, 8], [0.001, 0.003, 0.01, 0.1, 0.3, 1]
@@ -54,17 +56,19 @@ def cross_validation_row(rng, name, X, y):
 def rprop_row(rng):
     """Both take the same number of steps from each start, so neither stops at a threshold."""
     X, y = load_infert()
-    settings = {"optimizer": "rprop+", "output": "logistic", "tol": 0, "seed": rng.integers(2**31)}
-    seconds, fits = timed(fit_grid, X, y, 4, 0, 10, STEPS, False, **settings)
-    starts = [fit.weights for fit in fit_grid(X, y, 4, 0, 10, 0, False, **settings)]
+    starts = rng.normal(size=(10, count_weights(4, 4)))
+    settings = {"optimizer": "rprop+", "tol": 0, "max_iter": STEPS, "standardize": False}
+    model = NetClassifier(4, decay=0, start_weights=starts, verbose=False, **settings)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        seconds, _ = timed(model.fit, X, y)
     theirs = rscript("tables_neuralnet.R", X=X, y=y, starts=starts, steps=STEPS)
     return Row(
-        f"Ten `rprop+` starts on infert, {STEPS:,} steps each",
+        f"Ten `rprop+` starts on infert, {STEPS:,} steps, `NetClassifier`",
         "neuralnet",
         seconds,
         theirs["seconds"],
         8,
-        f"objective {np.mean([fit.objective for fit in fits]):.2f}",
+        f"objective {model.starts_['objective'].mean():.2f}",
         f"objective {np.mean(theirs['objectives']):.2f}",
     )
 

@@ -16,6 +16,10 @@ RESOURCES = dict(
 )
 
 
+onstart:
+    wiring.unthrottle(workflow)
+
+
 wildcard_constraints:
     order=r"\w+",
     job=r"\d+",
@@ -51,6 +55,7 @@ rule data:
         lambda wildcards: wiring.after_pilot(wildcards.order, checkpoints.pilot),
     output:
         touch(f"{ORDER}/data.done"),
+    priority: 1
     resources:
         **RESOURCES,
     shell:
@@ -61,6 +66,7 @@ rule chunk:
     """Compute one share of the runs: chunks/*.parquet."""
     output:
         touch(f"{ORDER}/chunk-{{job}}.done"),
+    threads: lambda wildcards: wiring.threads(workflow)
     resources:
         **RESOURCES,
     shell:

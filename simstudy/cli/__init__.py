@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from simstudy.cli import clean, compare, new, plan, replay, report, run, summarize, verify
+from simstudy.process import collect_garbage_rarely
 from simstudy.study.errors import explain
 from simstudy.study.names import ONE_THREAD
 
@@ -46,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             [sys.executable, *sys.orig_argv[1:]],
             os.environ | {"PYTHONHASHSEED": "0"},
         )
+    if argv is None:
+        collect_garbage_rarely()
     try:
         return int(args.module.main(args))
     except KeyboardInterrupt:

@@ -7,6 +7,7 @@ from time import monotonic
 
 from simstudy.jobs import figures
 from simstudy.jobs.order import FOLDER, Order
+from simstudy.process import collect_garbage_rarely
 from simstudy.study import steps
 from simstudy.study.errors import StudyError, explain
 from simstudy.study.plan import Plan
@@ -86,4 +87,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     sys.exit(main())

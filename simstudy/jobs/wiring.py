@@ -85,6 +85,23 @@ def cores(workflow: Any) -> int:
     return int(min(workflow.resource_settings.cores or 1, usable or 1))
 
 
+def threads(workflow: Any) -> int:
+    """What a chunk claims of `-j`, so that no more compute at once than there are cores."""
+    return (
+        int(workflow.resource_settings.cores or 1) // cores(workflow) if workflow.local_exec else 1
+    )
+
+
+def unthrottle(workflow: Any) -> None:
+    """Lift Snakemake's default limit on the rate of jobs, for local ones.
+
+    They never reach it, but its timers keep polling the queue, and hold up the exit by a second.
+    """
+    limit = workflow.scheduling_settings.max_jobs_per_timespan
+    if workflow.local_exec and limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
+
+
 def runtime(wildcards: Any, attempt: int) -> int:
     """Minutes to ask for: three times the estimate and five more, tripled on each retry."""
     order = _read(wildcards.order)

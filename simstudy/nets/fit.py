@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from simstudy.nets.checks import check_inputs
-from simstudy.nets.lanes import Array, lane_arithmetic
-from simstudy.nets.network import Network, Pass
+from simstudy.nets.lanes import Array, lane_arithmetic, read_only
+from simstudy.nets.network import Network
 from simstudy.nets.outputs import OUTPUTS
 from simstudy.nets.scale import Scale
 
@@ -43,6 +43,13 @@ class Fit:
     input_scale: Scale = field(repr=False)
     output_scale: Scale = field(repr=False)
     vector_response: bool = field(repr=False)
+
+    def __post_init__(self) -> None:
+        read_only(self.weights, self.history, self.validation_history)
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        """Nothing in a fit can be changed, so it serves as its own copy."""
+        return self
 
     @property
     def converged(self) -> bool:
@@ -103,10 +110,8 @@ class Fit:
             layers[0] = scale.fold(layers[0])
         for first in range(0, len(X), size := self.network.block):
             block = X[first : first + size]
-            if first == 0 or len(block) < size:
-                signals = Pass(self.network, 1, len(block))
             inputs = np.ascontiguousarray(block).T if scale.foldable else scale.rows(block)
-            yield slice(first, first + size), signals.forward(layers, inputs[None])[0]
+            yield slice(first, first + size), self.network.scores(layers, inputs[None])[0]
 
     def _check(self, X: Any) -> Array:
         X = check_inputs(X)

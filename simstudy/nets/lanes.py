@@ -22,6 +22,12 @@ def lane_arithmetic() -> Iterator[None]:
         yield
 
 
+def read_only(*arrays: Array | None) -> None:
+    for array in arrays:
+        if array is not None:
+            array.flags.writeable = False
+
+
 class Departure:
     """Some lanes leave a batch. The last lanes fill their places, so little is copied."""
 

@@ -19,7 +19,7 @@ from simstudy.nets.optimizers import choose_optimizer
 from simstudy.nets.settings import Settings
 from simstudy.nets.training import Outcome, train
 
-BATCH_FLOATS = 2**22  # the working memory of a batch: 32 MB
+BATCH_FLOATS = 1_500_000  # a batch works in 12 MB, which a processor's last cache can hold
 
 
 @dataclass

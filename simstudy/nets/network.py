@@ -68,6 +68,13 @@ class Network:
         """Views of (lanes, weights) as (lanes, units, 1 + senders), one a layer."""
         return [weights[:, span].reshape(shape) for span, shape in self._spans]
 
+    def scores(self, layers: list[Array], signal: Array) -> Array:
+        """The scores of the output units. Unlike a `Pass`, this keeps nothing for a gradient."""
+        for layer in layers[:-1]:
+            signal = _affine(layer * self.activation.gain, signal, None)
+            self.activation.apply(signal, signal)
+        return _affine(layers[-1], signal, None)
+
     def draw(self, rng: np.random.Generator) -> Array:
         """Start weights. A large network's are smaller, or its units would begin saturated."""
         weights = rng.uniform(-START_RANGE, START_RANGE, self.n_weights)

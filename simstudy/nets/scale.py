@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from simstudy.nets.lanes import Array
+from simstudy.nets.lanes import Array, read_only
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,9 @@ class Scale:
 
     center: Array
     spread: Array
+
+    def __post_init__(self) -> None:
+        read_only(self.center, self.spread)
 
     @classmethod
     def unit(cls, columns: int) -> "Scale":

@@ -52,25 +52,42 @@ class Job:
 
 
 def pack(tasks: list[Task], costs: Costs, seconds: float, cores: int) -> list[Job]:
-    """Jobs of about equal length: near `seconds` each, but enough to keep the cores busy."""
+    """Jobs of about equal length: up to `seconds` each, in whole rounds of the cores."""
     whole = sum(map(costs.of, tasks))
-    to_share = min(2 * cores, math.ceil(whole / WORTH_A_PROCESS)) if cores > 1 else 1
-    jobs = [Job() for _ in range(min(MAX_JOBS, max(1, to_share, math.ceil(whole / seconds))))]
-    parts = [
-        (costs.of(part), part)
-        for task in tasks
-        for part in split(
-            task, math.ceil(2 * len(jobs) * costs.of(task) / whole) if jobs[1:] else 1
-        )
-    ]
+    rounds = math.ceil(whole / seconds / cores)
+    count = max(1, min(MAX_JOBS, rounds * cores, math.ceil(whole / min(seconds, WORTH_A_PROCESS))))
+    jobs, parts = [Job() for _ in range(count)], []
+    for task in tasks:
+        share = costs.of(task) / whole if count > 1 else 0
+        # Every job gets its share of a large task, which is fair even if the cost was misjudged.
+        if share > 1 / 64 and (shares := _equal_shares(task, count)):
+            for job, own in zip(sorted(jobs, reverse=True), shares, strict=True):
+                job.seconds += costs.of(own)
+                job.tasks += split(own, 1)
+        else:
+            parts += [(costs.of(part), part) for part in split(task, math.ceil(2 * count * share))]
     # Cells that were not timed tie. Shuffled, the costly ones among them land in different jobs.
     random.Random(0).shuffle(parts)
+    heapq.heapify(jobs)
     for cost, part in sorted(parts, key=lambda pair: -pair[0]):
         shortest = heapq.heappop(jobs)
         shortest.seconds += cost
         shortest.tasks.append(part)
         heapq.heappush(jobs, shortest)
     return sorted((job for job in jobs if job.tasks), reverse=True)
+
+
+def _equal_shares(task: Task, count: int) -> list[Task]:
+    """`count` parts that are alike, the smallest first; none if the task is too small for that."""
+    replicates, arms = task.replicates, list(task.arms)
+    if len(replicates) >= 4 * count:
+        shares = [task._replace(replicates=replicates[s]) for s in _slices(len(replicates), count)]
+    elif len(replicates) < count <= len(arms) / 16:
+        random.Random(0).shuffle(arms)
+        shares = [task._replace(arms=tuple(sorted(arms[i::count]))) for i in range(count)]
+    else:
+        return []
+    return sorted(shares, key=lambda share: share.size)
 
 
 def split(task: Task, count: int) -> Iterator[Task]:

@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -48,3 +49,10 @@ def test_input_gradients_match_finite_differences(X, y, fit_one, output, of_logi
     slopes = [link(fit.predict(X + h)) - link(fit.predict(X - h)) for h in 1e-6 * np.eye(3)]
     expected = np.stack(slopes, axis=2) / 2e-6
     np.testing.assert_allclose(fit.input_gradients(X, logit=of_logit), expected, atol=1e-6)
+
+
+def test_no_copy_of_a_fit_can_change_it(X, y, fit_one):
+    fit = copy.deepcopy(fit_one(X, y, 2, history=True))
+    for array in (fit.weights, fit.layers[0], fit.history, fit.input_scale.center):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0

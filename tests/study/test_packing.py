@@ -1,5 +1,6 @@
 from collections import Counter
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,3 +36,12 @@ def test_jobs_last_as_long_as_asked_though_some_cells_cost_a_hundred_times_more(
     tasks = [Task(scenario, (0, 1), range(1000)) for scenario in range(500)]
     seconds = [job.seconds for job in packing.pack(tasks, Known(costs), 600, 1)]
     assert 550 < min(seconds) <= max(seconds) < 650
+
+
+@pytest.mark.parametrize(("arms", "replicates"), [(990, 1), (990, 20), (1, 1000)])
+def test_jobs_are_even_though_the_cost_of_a_large_task_was_misjudged(arms, replicates):
+    tasks = [Task(scenario, tuple(range(arms)), range(replicates)) for scenario in range(2)]
+    jobs = packing.pack(tasks, Known([0.005, 0.005]), 60, 2)
+    truly = [sum(map(Known([1, 10]).of, job.tasks)) for job in jobs]
+    assert len(jobs) % 2 == 0
+    assert max(truly) < 1.05 * min(truly)

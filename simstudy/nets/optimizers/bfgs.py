@@ -25,7 +25,7 @@ class BFGS(Descent):
     def first_direction(self) -> Array:
         lanes, n_weights = self.x.shape
         self.M = first_guess(self.objective)
-        self.sweeps, self.lifetime = 0, max(2 * n_weights, 48)
+        self.lifetime = max(2 * n_weights, 48)
         self.queue, self.waiting = np.empty((lanes, 2 * QUEUE, n_weights)), 0
         self.gamma, self.Mg = np.ones(lanes), np.matvec(self.M, self.g)
         return self.Mg.copy()
@@ -48,7 +48,6 @@ class BFGS(Descent):
         np.subtract(u * (0.5 * (sy / self.gamma + np.vecdot(step.y, My)))[:, None], My, v)
         Mg += _paired(self.queue[:, QUEUE - k : QUEUE + k : 2 * k - 1], self.g)
         self.Mg = Mg
-        self.sweeps += 1
         if self.sweeps % self.lifetime == 0:
             self._restart(self.objective.decay < WEAK_DECAY)
         return self.Mg * self.gamma[:, None]

@@ -11,7 +11,7 @@ PROBE = 1e-6
 class ConjugateGradients(Descent):
     """Polak-Ribiere directions. A second gradient close by gives the curvature along each."""
 
-    pace = 0.02  # it gains little an iteration, yet much in all
+    pace = 0.01  # it gains little an iteration, yet much in all
 
     def first_direction(self) -> Array:
         self.search, self.norm = self.g.copy(), np.vecdot(self.g, self.g)
@@ -24,6 +24,10 @@ class ConjugateGradients(Descent):
         self.search = np.where(np.vecdot(search, self.g)[:, None] > 0, search, self.g)
         self.norm = np.vecdot(self.g, self.g)
         return self._newton_step()
+
+    def widen(self, stride: Array) -> Array:
+        """Short and long steps alternate, and cutting a long one would spoil the conjugacy."""
+        return np.maximum(super().widen(stride), self.radius)
 
     def _newton_step(self) -> Array:
         """To the minimum along the search direction; where there is none, past any radius."""

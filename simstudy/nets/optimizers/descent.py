@@ -9,9 +9,10 @@ from simstudy.nets.lanes import Array
 from simstudy.nets.objective import Objective
 from simstudy.nets.optimizers.base import Optimizer
 
-FIRST_RADIUS, GROWTH, SHRINKAGE = 0.5, 2.5, 0.35
-SETTLED = 0.01  # of the objective per case: recent gains all below this are convergence
-FADING = 0.7  # what is left of a gain an iteration later
+FIRST_RADIUS, GROWTH, SHRINKAGE = 2.0, 2.5, 0.35
+SETTLED = 0.02  # of the objective per case: recent gains all below this are convergence
+FADING = 0.6  # what is left of a gain an iteration later
+REVIEW = 4  # sweeps between two looks at which lanes have settled, so that they leave in groups
 
 
 class Step(NamedTuple):
@@ -40,7 +41,7 @@ class Descent(Optimizer):
     def prepare(self) -> None:
         objective = self.objective
         self.f, self.d = self.start_value.copy(), self.first_direction()
-        self.radius = np.full(len(self.x), FIRST_RADIUS)
+        self.radius, self.sweeps = np.full(len(self.x), FIRST_RADIUS), 0
         self.recent_gain = np.abs(self.f)
         # An objective this small beside the variation of y is as good as zero.
         self.floor = 1e-4 * np.fmin(objective.variation, np.abs(self.f))
@@ -61,7 +62,7 @@ class Descent(Optimizer):
         f, tried = self.objective(x)
         promised, gain = np.vecdot(s, self.g), self.f - f
         recent = np.maximum(gain, self.recent_gain * FADING)
-        self.radius = stride * GROWTH
+        self.radius = self.widen(stride)
         self.iterations += 1
         failed = (~(f < self.f)).nonzero()[0].tolist()
         g = tried.copy() if failed else tried
@@ -75,8 +76,14 @@ class Descent(Optimizer):
                 tried[i] = g[i]
         step = Step(s, self.g - tried, tried, promised * share, failed)
         self.x, self.f, self.g, self.recent_gain = x, f, g, recent
-        self.stuck = recent < self.settled * (np.abs(f) + self.floor)
+        self.sweeps += 1
+        if self.sweeps % REVIEW == 0:
+            self.stuck = recent < self.settled * (np.abs(f) + self.floor)
         self.d = self.next_direction(step)
+
+    def widen(self, stride: Array) -> Array:
+        """The radius after a step of this length has lowered the objective."""
+        return stride * GROWTH
 
     @abstractmethod
     def first_direction(self) -> Array: ...

@@ -18,7 +18,7 @@ class LimitedBFGS(Descent):
     no later than step j. Keeping the inverse of R turns each into a product.
     """
 
-    pace = 5.0  # its many weights allow small gains almost without end
+    pace = 2.5  # its many weights allow small gains almost without end
 
     @staticmethod
     def floats_per_lane(network: Network) -> int:
@@ -28,7 +28,7 @@ class LimitedBFGS(Descent):
         lanes, n_weights = self.x.shape
         self.S, self.Y = np.zeros((2, lanes, MEMORY, n_weights))
         self.inverse, self.sy = np.zeros((lanes, MEMORY, MEMORY)), np.zeros((lanes, MEMORY))
-        self.gamma, self.sweeps = np.ones(lanes), 0
+        self.gamma = np.ones(lanes)
         self.rough = Kronecker(self.objective)
         return self.rough.solve(self.g)
 
@@ -37,7 +37,6 @@ class LimitedBFGS(Descent):
         sy = np.vecdot(s, y)
         curved = sy > 1e-8 * expected
         self._remember(s, y, sy, np.where(curved, 1 / sy, 0.0))
-        self.sweeps += 1
         if self.sweeps >= WARM_UP and self.sweeps % MEMORY == 0:
             self.rough.measure(self.x)
         otherwise = np.where(sy == 0, self.gamma, 2 * self.gamma)
@@ -53,7 +52,7 @@ class LimitedBFGS(Descent):
 
     def _remember(self, s: Array, y: Array, sy: Array, rho: Array) -> None:
         """Replace the oldest step. With rho = 0 the slot has no effect."""
-        k = self.sweeps % MEMORY
+        k = (self.sweeps - 1) % MEMORY
         self.S[:, k], self.Y[:, k], self.sy[:, k] = s, y, sy
         self.inverse[:, k] = 0.0
         self.inverse[:, :, k] = 0.0

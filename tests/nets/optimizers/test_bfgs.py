@@ -30,6 +30,7 @@ def test_direction_follows_the_textbook_update(X, y, kind):
         change = rng.normal(size=(1, 11))
         s, optimizer.g = change * np.arange(1, 12), optimizer.g - change
         step = SimpleNamespace(s=s, g=optimizer.g, y=change, expected=np.zeros(1), failed=[])
+        optimizer.sweeps += 1
         optimizer.d = optimizer.next_direction(step)
         pairs.append((s[0], change[0]))
     if kind is LimitedBFGS:

@@ -42,3 +42,9 @@ def test_conjugate_gradients_end_a_quadratic_in_few_steps(X, y, fit_one):
     fit = fit_one(X @ np.triu(np.ones((3, 3))), y, (), optimizer="cg", tol=1e-5)
     assert fit.converged
     assert fit.iterations <= 12
+
+
+def test_conjugate_gradients_need_few_times_as_many_steps_as_there_are_weights(X, y):
+    fits = fit_grid(X, y, 2, 0.1, starts=20, optimizer="cg", tol=1e-4)
+    assert all(fit.converged for fit in fits)
+    assert np.median([fit.iterations for fit in fits]) < 20 * len(fits[0].weights)
