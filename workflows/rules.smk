@@ -6,8 +6,8 @@ import sys
 from simstudy.jobs import wiring
 
 ORDER = ".snakemake/simstudy/{order}"
-JOB = "PYTHONHASHSEED=0 {PYTHON:q} -P -m simstudy.jobs {rule} {wildcards.order}"
-PYTHON = sys.executable
+PYTHON, IMPORTS = sys.executable, wiring.python_path()
+JOB = "PYTHONHASHSEED=0 PYTHONPATH={IMPORTS:q} {PYTHON:q} -P -m simstudy.jobs {rule} {wildcards.order}"
 RESOURCES = dict(
     runtime=wiring.runtime,
     mem_mb=wiring.memory,

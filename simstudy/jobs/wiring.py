@@ -77,6 +77,13 @@ def tables_mark(name: str) -> list[str]:
     return [str(_read(name).folder / "tables.done")] if "tables" in _read(name).due else []
 
 
+def python_path() -> str:
+    """For the jobs. Snakemake imports a checkout's own simstudy, whichever one is installed."""
+    in_checkout = source.WORKFLOWS.parent != source.PACKAGE
+    folders = [str(source.PACKAGE.parent) * in_checkout, os.environ.get("PYTHONPATH", "")]
+    return os.pathsep.join(filter(None, folders))
+
+
 def cores(workflow: Any) -> int:
     """How many jobs can really compute at once on this machine; 1 stands for a cluster."""
     if not workflow.local_exec:
