@@ -8,11 +8,13 @@ from typing import NamedTuple
 from simstudy import storage
 from simstudy.study.code.digest import digest
 from simstudy.study.code.packages import own_source
+from simstudy.study.code.reads import checksums
 from simstudy.study.design import Design, Task, rectangles
 from simstudy.study.roles import Role
 from simstudy.study.store import chunks, files
 from simstudy.study.store.chunks import Block, Chunk
 
+FILE_CHANGED = "a file that the runs read has changed: "
 _CHANGES = {
     "code": "was edited",
     "setup": "draws on a setup that changed",
@@ -46,9 +48,12 @@ class Plan:
         self._factors = {(role.kind, role.name): role.factors for role in design.study.roles}
         scenarios = {scenario.key: place for place, scenario in enumerate(design.scenarios)}
         arms = {arm.key: place for place, arm in enumerate(design.arms)}
+        now = checksums(design.study.folder, {n for c in self.chunks for n in c.record["read"]})
         for chunk in self.chunks:
+            read = chunk.record["read"].items()  # A file that is not here may be a node's own.
+            edit = next((FILE_CHANGED + n for n, then in read if now[n] not in (then, None)), None)
             for block in (block for block in chunk.blocks if block.scenario in scenarios):
-                reason, length = self._why_outdated(chunk, block), block.stop - block.first
+                reason, length = edit or self._why_outdated(chunk, block), block.stop - block.first
                 for place, key in enumerate(block.arms):
                     if key not in arms:
                         continue

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from simstudy import storage
 from simstudy.study.code.digest import digest
-from simstudy.study.code.reads import checksums, files_read
+from simstudy.study.code.reads import checksums, files_opened
 from simstudy.study.code.source import is_local
 from simstudy.study.errors import StudyError, users_traceback
 from simstudy.study.names import NOT_FOR_OUTPUTS
@@ -121,7 +121,7 @@ class Setups:
         threadpool_limits(1)
         os.chdir(home := self.study.folder)
         try:
-            with files_read(is_local) as read:
+            with files_opened(is_local) as opened:
                 outputs = role.function(**{n: supply[n] for n in role.parameters if n in supply})
         except Exception as error:
             raise StudyError(f"The {role} failed.\n{users_traceback(error)}") from None
@@ -129,7 +129,8 @@ class Setups:
         for fault in faults(role, "truth", [outputs.get("truth", 0.0)]).values():
             raise fault if isinstance(fault, StudyError) else role.mistake(f"failed: {fault}.")
         try:
-            return _dump(role, self.record | {"outputs": outputs, "read": checksums(home, read)})
+            read = checksums(home, opened.inputs())
+            return _dump(role, self.record | {"outputs": outputs, "read": read})
         except Exception as error:
             raise role.mistake(f"returns something that cannot be stored: {error}.") from None
 

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from simstudy.study import packing
 from simstudy.study.code import source
+from simstudy.study.code.reads import checksums
 from simstudy.study.description import describe
 from simstudy.study.design import Design, Task
 from simstudy.study.errors import StudyError
 from simstudy.study.pilot import Pilot
-from simstudy.study.plan import Plan
+from simstudy.study.plan import FILE_CHANGED, Plan
 from simstudy.study.running.evaluate import Piece
 from simstudy.study.running.worker import Worker
 from simstudy.study.store import chunks, data, files
@@ -40,7 +41,8 @@ def pilot(
         trial = Pilot(plan, worker)
         trial.check(keep_going)
         trial.measure(pace.pilot_share, 60 * pace.minutes)
-    after = Plan(plan.design, [*plan.chunks, chunks.write(plan.design, trial.finished)])
+    tried = chunks.write(plan.design, trial.finished, worker.files_read())
+    after = Plan(plan.design, [*plan.chunks, tried])
     return packing.pack(after.missing, trial.costs, 60 * pace.minutes, cores), trial.peak_mb
 
 
@@ -57,24 +59,29 @@ def compute(
                 finished[-1][1].append(piece)
                 advance(piece.task.size)
             if (held := held + task.size) >= CHUNK_RUNS:
-                chunks.write(design, finished)
+                chunks.write(design, finished, worker.files_read())
                 finished, held = [], 0
     if finished:
-        chunks.write(design, finished)
+        chunks.write(design, finished, worker.files_read())
 
 
 def data_is_due(design: Design) -> bool:
     """Whether the stored data sets are not what the study now asks for."""
     stamp = files.Stamp(design.results / "data", "data")
+    stored = stamp.read()
+    _, read = stored["inputs"] or (None, {})
+    inputs = [data.data_key(design), checksums(design.study.folder, read)]
     if design.study.store_data:
-        return not stamp.holds(data.data_key(design))
-    return bool(stamp.read()["files"]) and stamp.read()["inputs"] != data.data_key(design)
+        return not stamp.holds(inputs)
+    return bool(stored["files"]) and stored["inputs"] != inputs
 
 
 def store_data(design: Design) -> None:
     """Write the data sets; or remove outdated ones that the study no longer asks for."""
-    paths = data.write_data(design) if design.study.store_data else []
-    files.Stamp(design.results / "data", "data").write(data.data_key(design), paths)
+    with Worker(design) as worker:
+        paths = data.write_data(design, worker) if design.study.store_data else []
+    inputs = [data.data_key(design), worker.files_read()]
+    files.Stamp(design.results / "data", "data").write(inputs, paths)
 
 
 def tables_are_due(plan: Plan) -> bool:
@@ -88,10 +95,10 @@ def tables_are_due(plan: Plan) -> bool:
 def collect(plan: Plan) -> None:
     """Write the tables, unless they are current, and the description."""
     if plan.missing:
-        raise StudyError(
-            f"Some chunks in {plan.design.results} vanished or were damaged during the run. "
-            "Run the same command again."
-        )
+        *_, reason = next(iter(plan.reasons()))
+        if not reason.startswith(FILE_CHANGED):
+            reason = f"some chunks in {plan.design.results} vanished or were damaged"
+        raise StudyError(f"During the run, {reason}. Run the same command again.")
     stamp = files.Stamp(plan.design.results, "tables")
     if not stamp.holds(plan.key):
         from simstudy.study.store.collect import collect

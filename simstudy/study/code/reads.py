@@ -1,6 +1,7 @@
 """Noticing the data files that the user's code reads without declaring them."""
 
 import hashlib
+import math
 import os
 import sys
 import traceback
@@ -14,6 +15,7 @@ from simstudy.study.store.files import checksum
 
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/")
 _EVENTS = {"open", "os.listdir", "os.scandir"}
+_WRITTEN = -1
 _listeners: list[Callable[[str, int], None]] = []
 
 
@@ -28,36 +30,60 @@ def _listen() -> None:
     sys.addaudithook(hook)
 
 
-@contextmanager
-def files_read(is_local: Callable[[str], bool]) -> Iterator[set[Path]]:
-    """Collects the local files that local code opens in Python, and does not itself write.
+class Opened(dict[Path, int]):
+    """Local files and folders, each with the time of its last change when it was first opened."""
 
-    If it listed their folder, a pattern such as `*.csv` stands for the files that may yet come.
-    """
-    read: set[Path] = set()
-    written: set[Path] = set()
+    def note(self, path: Path, changed: int) -> None:
+        """Keep the first time, unless the file is now written."""
+        if changed == _WRITTEN or path not in self:
+            self[path] = changed
+
+    def inputs(self, before: float = math.inf) -> set[Path]:
+        """The files that were only read, and were last changed before this time, in nanoseconds.
+
+        If their folder was listed, a pattern such as `*.csv` stands for the files yet to come.
+        """
+        read = {path for path, changed in self.items() if _WRITTEN < changed < before}
+        files = {path for path in read if path.is_file()}
+        return files | {p.with_name(f"*{p.suffix}") for p in files if p.parent in read and p.suffix}
+
+    def checksums(self, folder: Path, before: float) -> dict[str, str | None]:
+        """Those of the inputs. One that has changed since it was opened can match no file."""
+        inputs = self.inputs(before)
+        found = checksums(folder, inputs)
+        edited = [path for path in inputs if path in self and _changed(path) != self[path]]
+        return found | {os.path.relpath(path, folder): "changed" for path in edited}
+
+
+@contextmanager
+def files_opened(is_local: Callable[[str], bool]) -> Iterator[Opened]:
+    """Collects what local code opens in Python."""
+    opened = Opened()
 
     def hear(name: str, flags: int) -> None:
         path = Path(name).absolute()
         if flags & (os.O_WRONLY | os.O_RDWR):
-            written.add(path)
-        elif is_local(str(path)) and not str(path).startswith(_SYSTEM) and path.suffix != ".py":
+            opened.note(path, _WRITTEN)
+        elif path not in opened and not str(path).startswith(_SYSTEM) and path.suffix != ".py":
             files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
             # What a library opens while it is being imported is its own affair.
             nearest = next((f for f in files if "<frozen importlib" in f or is_local(f)), "<frozen")
-            if is_local(nearest):
-                read.add(path)
+            if is_local(nearest) and is_local(str(path)) and (changed := _changed(path)):
+                opened.note(path, changed)
 
     _listen()
     _listeners.append(hear)
     try:
-        yield read
+        yield opened
     finally:
         _listeners.pop()
-        files = {path for path in read - written if path.is_file()}
-        patterns = {p.with_name(f"*{p.suffix}") for p in files if p.parent in read and p.suffix}
-        read.clear()
-        read.update(files, patterns)
+
+
+def _changed(path: Path) -> int | None:
+    try:
+        return path.stat().st_ctime_ns
+    except (OSError, ValueError):
+        return None
 
 
 def checksums(folder: Path, names: Iterable[str | Path]) -> dict[str, str | None]:

@@ -16,7 +16,7 @@ from types import CodeType, ModuleType
 
 from threadpoolctl import threadpool_limits
 
-from simstudy.study.code.reads import checksums, files_read
+from simstudy.study.code.reads import checksums, files_opened
 from simstudy.study.errors import StudyError, suggest, users_traceback
 from simstudy.study.names import ONE_THREAD
 from simstudy.study.study import Study
@@ -115,7 +115,7 @@ def load(path: Path, sources: Mapping[str, str] | None = None) -> Study:
     module = sys.modules[MODULE] = ModuleType(MODULE)
     module.__file__ = str(path)
     try:
-        with files_read(is_local) as read:
+        with files_opened(is_local) as opened:
             _Loader(MODULE, str(path)).exec_module(module)
     except StudyError as error:
         lines = [
@@ -129,5 +129,5 @@ def load(path: Path, sources: Mapping[str, str] | None = None) -> Study:
     if len(studies) != 1:
         raise StudyError(f"{path} must make one Study(...) at its top level, not {len(studies)}.")
     (study,) = studies
-    study.read = checksums(path.parent, read)
+    study.read = checksums(path.parent, opened.inputs())
     return study

@@ -11,17 +11,20 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from time import monotonic
+from time import monotonic, time_ns
 from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
+from simstudy.study.code.reads import Opened, files_opened
+from simstudy.study.code.source import is_local
 from simstudy.study.design import Design, Task, rectangles
 from simstudy.study.errors import StudyError
 from simstudy.study.names import ONE_THREAD
 from simstudy.study.running.evaluate import Evaluator, Piece
 from simstudy.study.running.watch import DEADLINE, Call, Failure, Watch, timed_out
 
+CLOCK_TICK = 4_000_000  # Nanoseconds by which the time on a file may lag.
 _FORK = multiprocessing.get_context("fork")  # A notebook's functions exist only in its memory.
 
 
@@ -36,6 +39,7 @@ class Worker:
         self.design, self.may_grow = design, may_grow
         self.watch = Watch()
         self._process: Any = None
+        self._opened, self._began = Opened(), time_ns() - CLOCK_TICK
 
     def __enter__(self) -> Self:
         self.design.grid  # noqa: B018  Worked out once, for every process to inherit.
@@ -49,6 +53,10 @@ class Worker:
 
     def __exit__(self, *_: object) -> None:
         self._stop()
+
+    def files_read(self) -> dict[str, str | None]:
+        """Checksums of the files that the runs so far have read. Newer ones are their own work."""
+        return self._opened.checksums(self.design.study.folder, before=self._began)
 
     def pieces(self, task: Task) -> Iterator[Piece]:
         """All the task's runs, each once. Read them all before asking for the next task."""
@@ -86,9 +94,12 @@ class Worker:
             if not self._process.is_alive() and not self._pipe.poll():
                 return None
         try:
-            return self._pipe.recv()
+            message, opened = self._pipe.recv()
         except (EOFError, OSError):
             return None
+        for path, changed in opened.items():
+            self._opened.note(path, changed)
+        return message
 
     def _learn(self, overdue: Call | None, deaths: Counter[object]) -> None:
         """Mark the call that hung, or that killed the process twice: once may be bad luck."""
@@ -138,17 +149,22 @@ class Worker:
         evaluator = Evaluator(self.design, self.watch)
         gc.freeze()  # What is inherited need not be searched for garbage.
         gc.set_threshold(10_000)
-        with suppress(EOFError, ConnectionError):
+        with suppress(EOFError, ConnectionError), files_opened(is_local) as opened:
+
+            def send(message: object) -> None:
+                pipe.send((message, opened))
+                opened.clear()
+
             while True:
                 task, self.watch.fatal, self.watch.fatal_batches = pipe.recv()
                 try:
                     for piece in evaluator.pieces(task):
-                        pipe.send(piece)
+                        send(piece)
                 except (OSError, StudyError) as error:
-                    pipe.send(error)
+                    send(error)
                 for stream in (sys.stdout, sys.stderr):
                     stream.flush()
-                pipe.send("done")
+                send("done")
 
 
 def _kill_descendants(pid: int) -> None:

@@ -90,8 +90,10 @@ def scan(results: Path) -> Iterator[Chunk]:
             yield Chunk(path, record)
 
 
-def write(design: Design, finished: Iterable[tuple[Task, list[Piece]]]) -> Chunk:
-    """Store finished tasks as one chunk."""
+def write(
+    design: Design, finished: Iterable[tuple[Task, list[Piece]]], read: dict[str, str | None]
+) -> Chunk:
+    """Store finished tasks as one chunk, with the checksums of the files that they `read`."""
     parts: dict[Column, list[tuple[np.ndarray, np.ndarray]]] = {}
     places: dict[Column, int] = {}
     blocks, offset = [], 0
@@ -116,6 +118,7 @@ def write(design: Design, finished: Iterable[tuple[Task, list[Piece]]]) -> Chunk
         "machine": machine(),
         "timeout": design.study.timeout,
         "functions": {str(role): causes for role, causes in design.causes.items()},
+        "read": read,
         "columns": list(parts),
         "blocks": blocks,
     }

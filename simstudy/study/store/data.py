@@ -25,18 +25,17 @@ def data_key(design: Design) -> str:
     return digest([scenario.key for scenario in design.scenarios], design.replicates)
 
 
-def write_data(design: Design) -> list[Path]:
+def write_data(design: Design, worker: Worker) -> list[Path]:
     """A file for each generator setting, with a row a replicate; arrays are nested lists."""
     paths = []
-    with Worker(design) as worker:
-        for place, scenario in enumerate(design.scenarios):
-            suffix = f"-{digest(scenario.label)[:8]}" if scenario.levels else ""
-            paths.append(design.results / "data" / f"{scenario.role.name}{suffix}.parquet")
-            pieces = worker.pieces(Task(place, (), range(design.replicates)))
-            try:
-                _write(paths[-1], design, (_table(design, piece) for piece in pieces))
-            except (pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
-                raise scenario.role.mistake(f"returns data of changing types: {error}.") from None
+    for place, scenario in enumerate(design.scenarios):
+        suffix = f"-{digest(scenario.label)[:8]}" if scenario.levels else ""
+        paths.append(design.results / "data" / f"{scenario.role.name}{suffix}.parquet")
+        pieces = worker.pieces(Task(place, (), range(design.replicates)))
+        try:
+            _write(paths[-1], design, (_table(design, piece) for piece in pieces))
+        except (pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
+            raise scenario.role.mistake(f"returns data of changing types: {error}.") from None
     return paths
 
 

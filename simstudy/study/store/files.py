@@ -57,11 +57,11 @@ class Stamp:
         files = {self.folder / name: held for name, held in self.read()["files"].items()}
         return [path for path, held in files.items() if not path.exists() or checksum(path) != held]
 
-    def holds(self, inputs: str) -> bool:
+    def holds(self, inputs: object) -> bool:
         """Whether the files were made from these inputs, and are untouched."""
-        return self.read()["inputs"] == inputs and not self.damaged()
+        return bool(self.read()["inputs"] == inputs) and not self.damaged()
 
-    def write(self, inputs: str, paths: Iterable[Path]) -> None:
+    def write(self, inputs: object, paths: Iterable[Path]) -> None:
         """Record new files, and remove the untouched ones of ours that they leave behind."""
         files = {path.name: checksum(path) for path in paths}
         for name, held in self.read()["files"].items():
