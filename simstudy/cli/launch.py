@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import os
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from typing import IO
 from tqdm import tqdm
 
 from simstudy.jobs.order import Order
+from simstudy.jobs.wiring import python_path
 from simstudy.study.code.source import WORKFLOWS
 from simstudy.study.design import Design
 from simstudy.study.errors import StudyError
@@ -86,7 +88,8 @@ class Launch:
             disable=self.talkative or not order.missing,
         )
         command, locked = self._command(order), [self.lock.fileno()]
-        with bar, subprocess.Popen(command, stderr=log, pass_fds=locked) as snakemake:
+        env = os.environ | {"PYTHONPATH": python_path()}
+        with bar, subprocess.Popen(command, stderr=log, pass_fds=locked, env=env) as snakemake:
             try:
                 while snakemake.poll() is None:
                     with suppress(subprocess.TimeoutExpired):

@@ -78,7 +78,7 @@ def tables_mark(name: str) -> list[str]:
 
 
 def python_path() -> str:
-    """For the jobs. Snakemake imports a checkout's own simstudy, whichever one is installed."""
+    """For child processes, to import this checkout's simstudy and not an installed one."""
     in_checkout = source.WORKFLOWS.parent != source.PACKAGE
     folders = [str(source.PACKAGE.parent) * in_checkout, os.environ.get("PYTHONPATH", "")]
     return os.pathsep.join(filter(None, folders))
