@@ -84,6 +84,9 @@ class Scale:
         rounds = rounds[(rounds >= bottom) & (rounds <= top)]
         if not self.log:
             rounds = rounds[(rounds < low) | (rounds > high)]
+            # Most of what a band holds is near its edge, so a number there comes first.
+            edges = np.sort(rounds[rounds < low])[-1:], np.sort(rounds[rounds > high])[:1]
+            rounds = np.concatenate([*edges, rounds])
         noise = 1e-9 * (high - low)
         ticks = [0.0 if abs(tick) < noise else tick for tick in plain if low <= tick <= high]
         for tick in rounds:
