@@ -18,6 +18,9 @@ study.generator(esl.radial)
 study.metric(esl.relative_error)
 
 STANDARDIZE = {"standardised": True, "raw": "inputs"}
+# Our usual rule ends a fit whose objective has settled, which is nearly always before a cap of
+# 1,000. Asking for a vanishing gradient instead leaves the stopping to the cap.
+TOL = {"settled": None, "gradient": 1e-6}
 USUAL = {"response": "standardised", "max_iter": 1000}  # As the study `esl` has them.
 
 
@@ -26,16 +29,21 @@ USUAL = {"response": "standardised", "max_iter": 1000}  # As the study `esl` has
     decay=[0, 0.0005, 0.1],
     response=list(STANDARDIZE),
     max_iter=[100, 1000, 10_000],
-    options=Options(batch=True, share=["response", "max_iter"]),
+    stop=list(TOL),
+    options=Options(
+        batch=True,
+        share=["response", "max_iter", "stop"],
+        where=lambda response, stop: response == "standardised" or stop == "settled",
+    ),
 )
-def network(rng, X, y, hidden, decay, response, max_iter):
-    """The book's network from one start, the same for every cap and scale of the response."""
-    settings, fits = list(zip(response, max_iter, strict=True)), {}
-    for scale, cap in set(settings):  # The fits of one call share their settings.
-        runs = [run for run, setting in enumerate(settings) if setting == (scale, cap)]
+def network(rng, X, y, hidden, decay, response, max_iter, stop):
+    """The book's network from one start, the same for every way to stop and to scale."""
+    settings, fits = list(zip(response, max_iter, stop, strict=True)), {}
+    for scale, cap, rule in set(settings):  # The fits of one call share their settings.
+        runs = [run for run, setting in enumerate(settings) if setting == (scale, cap, rule)]
         arguments = ([each[run] for run in runs] for each in (X, y, hidden, decay, rng))
-        fitted = nets.fit_many(*arguments, standardize=STANDARDIZE[scale], max_iter=cap)
-        fits.update(zip(runs, fitted, strict=True))
+        shared = {"standardize": STANDARDIZE[scale], "max_iter": cap, "tol": TOL[rule]}
+        fits.update(zip(runs, nets.fit_many(*arguments, **shared), strict=True))
     return [{"fit": fits[run], "iterations": fits[run].iterations} for run in sorted(fits)]
 
 
@@ -78,8 +86,8 @@ def by_cell(columns, width):
 
 @study.figure
 def iteration_cap(runs):
-    """Ten hidden units and a standardised response: test error over the training sets."""
-    runs = runs.query("hidden == 10 and response == 'standardised'")
+    """Ten hidden units, stopped by the cap or a vanishing gradient: error over training sets."""
+    runs = runs.query("hidden == 10 and stop == 'gradient'")
     titles = {"sigmoids": "Sum of sigmoids", "radial": "Radial"}
     layout = {"hue": "decay", "col": "generator", "titles": titles, "sharey": False, "log": True}
     return esl.boxes(runs, "max_iter", "Iteration cap", **layout)
@@ -87,15 +95,16 @@ def iteration_cap(runs):
 
 @study.figure
 def iteration_cap_table(runs):
-    """A standardised response: the geometric mean of the relative test error, by iteration cap."""
-    means, ratios = geometric_means(runs.query("response == 'standardised'"), "max_iter")
+    """Stopped by the cap or a vanishing gradient: the geometric mean of the relative error."""
+    means, ratios = geometric_means(runs.query("stop == 'gradient'"), "max_iter")
     columns = {f"Cap {cap:,}": means[cap] for cap in means}
     return by_cell(columns | {f"Ratio of {cap:,} to 1,000": ratios[cap] for cap in ratios}, 1.2)
 
 
 @study.figure
 def response_scale_table(runs):
-    """At most 1,000 iterations: the geometric mean of the relative test error, by response."""
-    means, ratios = geometric_means(runs.query("max_iter == 1000"), "response")
+    """Stopped as in `esl`: the geometric mean of the relative test error, by response."""
+    runs = runs.query("max_iter == 1000 and stop == 'settled'")
+    means, ratios = geometric_means(runs, "response")
     columns = {"Standardised": means["standardised"], "Raw": means["raw"], "Ratio": ratios["raw"]}
     return by_cell(columns, 1.5)

@@ -107,7 +107,9 @@ def errors(runs):
     """Test error over the training sets."""
     constant_fit = {"Constant fit": {"radial": 1 + esl.SIGNAL_TO_NOISE}}
     layout = {"col": "generator", "titles": TITLES, "sharey": False}
-    return esl.boxes(runs.query("method != 'constant'"), "method", "", constant_fit, **layout)
+    runs = runs.query("method != 'constant'")
+    runs["method"] = runs["method"].str.replace("_", " ").str.capitalize()
+    return esl.boxes(runs, "method", "", constant_fit, **layout)
 
 
 @study.figure

@@ -120,7 +120,8 @@ def test_the_claims_network_is_the_books_on_the_books_data(tmp_path):
 def test_each_run_of_a_mixed_batch_gets_its_own_cap_and_scale():
     data = esl.sigmoids(np.random.default_rng(0))
     shared = [[data["X"]] * 4, [data["y"]] * 4, [10] * 4, [0] * 4]
-    runs = sensitivity.network(rngs(4), *shared, ["raw", "standardised"] * 2, [9, 3, 3, 9])
+    settings = ["raw", "standardised"] * 2, [9, 3, 3, 9], ["settled"] * 3 + ["gradient"]
+    runs = sensitivity.network(rngs(4), *shared, *settings)
     assert [run["iterations"] for run in runs] == [9, 3, 3, 9]
     assert [run["fit"].output_scale.center[0] == 0 for run in runs] == [True, False] * 2
     assert all(sensitivity.capped(run["fit"]) for run in runs)
