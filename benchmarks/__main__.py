@@ -2,14 +2,13 @@
 
 import argparse
 import importlib
-import inspect
 import os
 import platform
 import secrets
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.harness import HEADER, Row
+from benchmarks.harness import HEADER
 
 NAMES = "esl", "studies", "shapes", "tables", "large", "pursuit", "scale"
 
@@ -40,8 +39,8 @@ def main() -> None:
     for name in arguments.names or NAMES:
         run = importlib.import_module(f"benchmarks.{name}").run
         rng = np.random.default_rng([arguments.seed, *name.encode()])
-        for row in run(rng) if inspect.signature(run).parameters else run():
-            print(Row(*row), flush=True)
+        for row in run(rng):
+            print(row, flush=True)
 
 
 if __name__ == "__main__":

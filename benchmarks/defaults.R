@@ -1,5 +1,5 @@
 # R's side of defaults.py: hands over R's tables, or fits nnet with its default settings.
-request <- jsonlite::read_json(commandArgs(TRUE), simplifyVector = TRUE, simplifyDataFrame = FALSE)
+request <- jsonlite::fromJSON(file("stdin"), simplifyDataFrame = FALSE)
 
 as_table <- function(formula, data) {
   frame <- model.frame(formula, data)

@@ -1,6 +1,6 @@
 """Held-out error under default settings: simstudy, R's nnet and scikit-learn's MLP.
 
-    python benchmarks/defaults.py
+    python -m benchmarks.defaults
 
 Every table gets 5-fold cross-validation twice over, with the same folds for all three. The peers
 get inputs and a numeric response standardised on the training rows, and nnet, which has no
@@ -8,11 +8,7 @@ default size, gets our ten units. The score is the share misclassified or the RM
 with us if the paired difference in loss, over the rows, is within two standard errors.
 """
 
-import json
-import subprocess
-import tempfile
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,18 +19,11 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from benchmarks.harness import rscript
 from simstudy.models import NetClassifier, NetRegressor
 
 REPEATS = 2
 PEERS = ("nnet", "MLP")
-
-
-def ask_r(request):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "request.json")
-        path.write_text(json.dumps(request, default=np.ndarray.tolist))
-        command = ["Rscript", Path(__file__).with_suffix(".R"), path]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def tables():
@@ -42,7 +31,7 @@ def tables():
     for name in ("iris", "wine", "breast_cancer", "diabetes"):
         X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
         yield name, X, y, name != "diabetes"
-    for name, table in ask_r({"job": "tables"}).items():
+    for name, table in rscript("defaults.R", job="tables").items():
         y = np.array(table["y"])
         yield name, np.array(table["x"], float), y - table["classify"], table["classify"]
 
@@ -64,7 +53,7 @@ def losses(X, y, classify):
     splitter = RepeatedStratifiedKFold if classify else RepeatedKFold
     splits = list(splitter(n_splits=5, n_repeats=REPEATS, random_state=1).split(X, y))
     folds = [standardised(X, y, train, test, classify) for train, test in splits]
-    nnet = ask_r({"job": "fit", "classify": classify, "folds": folds})
+    nnet = rscript("defaults.R", job="fit", classify=classify, folds=folds)
     ours, mlp = (NetClassifier, MLPClassifier) if classify else (NetRegressor, MLPRegressor)
     total = np.zeros((len(y), 3))
     for i, ((train, test), fold) in enumerate(zip(splits, folds, strict=True)):

@@ -12,7 +12,7 @@ from benchmarks.harness import Row
 ESL = Path(__file__).parents[1] / "workflows/esl.py"
 
 
-def run() -> Iterator[Row]:
+def run(_: object) -> Iterator[Row]:
     for replicates in (125_000, 1_250_000):
         work = f"Mean and median, {8 * replicates:,} runs"
         yield from twice(work, CHEAP / "batched.py", "--replicates", replicates)

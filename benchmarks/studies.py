@@ -42,7 +42,7 @@ def esl(folder: Path, seed: int, replicates: int, cores: int, target: float) -> 
     files = [str(folder / f"{number}.bin") for number in range(len(sets))]
     seconds, theirs = timed(rscript, "esl.R", files=files, cores=cores, seed=seed)
     yield Row(
-        f"`snakemake -j8`, {replicates} replicate(s), figures included",
+        f"`snakemake -j8`, `replicates={replicates}`, figures included",
         "nnet, fits alone" if cores == 1 else "nnet on both cores, fitting and predicting",
         ours.seconds,
         theirs["fitting"] if cores == 1 else seconds,

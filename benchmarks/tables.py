@@ -15,7 +15,7 @@ from benchmarks.harness import Row, rscript, timed
 from simstudy.models import NetClassifier, cross_validate
 from simstudy.nets import count_weights
 
-INFERT = Path(__file__).parents[1] / "tests" / "nets" / "data" / "infert.csv"
+INFERT = Path(__file__).parents[1] / "examples" / "data" / "infert.csv"
 HIDDEN, DECAY = [1, 2, 3, 5, 8], [0.001, 0.003, 0.01, 0.1, 0.3, 1]
 STEPS = 5000
 

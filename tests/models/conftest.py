@@ -32,4 +32,4 @@ def r_values():
 
 @pytest.fixture
 def infert_fit():
-    return json.loads((HERE / "reference" / "infert_fit.json").read_text())
+    return json.loads((HERE.parent / "nets" / "data" / "infert_fit.json").read_text())

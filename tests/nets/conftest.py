@@ -7,6 +7,7 @@ import pytest
 from simstudy.nets import fit_many
 
 DATA = Path(__file__).parent / "data"
+INFERT = Path(__file__).parents[2] / "examples" / "data" / "infert.csv"
 
 
 @pytest.fixture(scope="session")
@@ -17,7 +18,7 @@ def reference():
 @pytest.fixture(scope="session")
 def infert():
     """The recorded neuralnet fit, and the inputs and response of all 248 women."""
-    table = np.loadtxt(DATA / "infert.csv", delimiter=",", skiprows=1, usecols=(1, 2, 3, 5, 4))
+    table = np.loadtxt(INFERT, delimiter=",", skiprows=1, usecols=(1, 2, 3, 5, 4))
     return json.loads((DATA / "infert_fit.json").read_text()), table[:, :4], table[:, 4]
 
 
