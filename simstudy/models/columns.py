@@ -13,6 +13,8 @@ FOR_WORDS = "Correct those cells or, if the values are labels, use .astype('cate
 
 # Looser than float(): "1,5", "$12" and "<0.01" were meant as numbers too.
 NUMERAL = re.compile(r"[-+\u2212<>$€£\s]*[.,]?\d[\d.,\s]*([eE][-+]?\d+)?[%$€£]?")
+# A few doses such as "5 mg" are levels; many different ones are numbers with a unit.
+MEASUREMENT, FEW_LEVELS = re.compile(NUMERAL.pattern + r"([^\W\d]|[°/]){0,8}\.?"), 12
 
 
 def listing(items: Sequence | np.ndarray | pd.Index, most: int = 5) -> str:
@@ -43,7 +45,8 @@ def holds_levels(column: pd.Series) -> bool:
     if column.infer_objects().dtype.kind in "biufcmM":
         return False
     counts = column.dropna().map(_label).value_counts()
-    numerals = np.array([bool(NUMERAL.fullmatch(label)) for label in counts.index], dtype=bool)
+    number = MEASUREMENT if len(counts) > FEW_LEVELS else NUMERAL
+    numerals = np.array([bool(number.fullmatch(label)) for label in counts.index], dtype=bool)
     return 2 * numerals.sum() < len(counts) and 2 * counts[numerals].sum() < counts.sum()
 
 

@@ -120,6 +120,7 @@ def read_labels(y: Any, rows: int) -> np.ndarray:
     _match_rows(y, rows, "y")
     column = _named(y, "y")
     refuse_missing(column)
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
     if not isinstance(column.dtype, np.dtype) or column.dtype.kind == "O":
         column = column.astype(object).infer_objects()
     if column.dtype.kind == "f":
@@ -129,7 +130,8 @@ def read_labels(y: Any, rows: int) -> np.ndarray:
         odd = words if 2 * words.sum() <= rows else ~words
         refuse(column, odd, "mixes text and numbers", "Give all labels one type.")
     labels = column.to_numpy()
-    check_classification_targets(labels)
+    if not declared:
+        check_classification_targets(labels)
     return labels
 
 

@@ -107,3 +107,10 @@ def test_thousands_of_weights_fit_with_progress(capsys):
     assert len(model.weight_table()) == 3214
     assert model.score(test[:, 1:], test[:, 0]) > 0.88
     assert "100%" in capsys.readouterr().err
+
+
+def test_any_categories_are_classes():
+    X = np.linspace(0, 1, 30)[:, None]
+    for y in (pd.qcut(X[:, 0], 3), pd.Categorical(np.where(X[:, 0] > 0.5, 1.5, 0.5))):
+        model = NetClassifier(hidden=2, decay=0.001).fit(X, pd.Series(y))
+        assert list(model.predict(X[[0, -1]])) == [y[0], y[-1]]

@@ -14,6 +14,7 @@ from simstudy.models.columns import Levels, as_numbers, holds_levels
         ["1,5", "2,5", "3,5"],
         ["$10", "$12"],
         ["5%", "7%"],
+        [f"{weight / 10} kg" for weight in range(20)],
     ],
 )
 def test_numbers_with_words_are_refused_rather_than_made_levels(cells):
@@ -96,3 +97,7 @@ def test_an_unseen_level_is_named_and_averaged():
 def test_an_identifier_column_is_refused():
     with pytest.raises(ValueError, match="'id' has 5,000 levels"):
         Levels(pd.Series([f"case{i}" for i in range(5000)], name="id"))
+
+
+def test_a_few_doses_with_a_unit_are_levels():
+    assert holds_levels(pd.Series(["5 mg", "10 mg", "20 mg"] * 9))
