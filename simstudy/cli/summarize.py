@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ MAX_CELLS_SHOWN = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser._negative_number_matcher = re.compile(r"-\.?\d")  # Else -1e-3 is taken for a flag.
     parser.add_argument("file", type=Path, metavar="FILE", help="CSV or Parquet, a row a run")
     columns = parser.add_argument_group("columns")
     for flags, meaning in OUTPUTS.items():

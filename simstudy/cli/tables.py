@@ -90,6 +90,12 @@ def _parse(path: Path, text: io.StringIO, wanted: Iterable[str]) -> Sheet:
     below = [_fields(line, separator) for line in lines[at + 1 :] if line.strip()]
     if not below:
         raise ValueError(f"{path} has no rows below its header, row {at + 1}.")
+    header = _unmarked(header, separator, len(below[0]))
+    if separator == " " and len(header) > max(map(len, below)):
+        raise ValueError(
+            f"{path}, row {at + 1}: the header has {len(header)} words, and no row has as many "
+            "entries. Put names with spaces in quotes."
+        )
     width = max(len(header), len(below[0]))
     text.seek(0)
     for _ in range(at):
@@ -122,13 +128,20 @@ def _fields(line: str, separator: str) -> list[str]:
     return [field.strip() for field in fields]
 
 
+def _unmarked(header: list[str], separator: str, width: int) -> list[str]:
+    """NumPy's savetxt puts "# " before the header. A column may also be called #."""
+    if header[:1] == ["#"]:
+        return header[1:] if separator == " " and len(header) > width else header
+    return [name.removeprefix("# ") for name in header[:1]] + header[1:]
+
+
 def _find_header(lines: list[str], wanted: set[str]) -> tuple[int, str]:
     """The line and the separator that give most of the names, and then most columns."""
 
     def merit(candidate: tuple[int, str]) -> tuple[int, bool, int]:
         at, separator = candidate
         fields = _fields(lines[at], separator)
-        found = len(wanted & set(map(fold, fields)))
+        found = len(wanted & set(map(fold, _unmarked(fields, separator, 0))))
         remark = lines[at].startswith("#") and separator == " "
         return 0 if remark else found, separator != " " and len(fields) > 1, sum(map(bool, fields))
 

@@ -1,5 +1,6 @@
 import argparse
 import gzip
+import io
 import subprocess
 import sys
 
@@ -228,3 +229,15 @@ def test_labels_are_not_formulas_in_a_spreadsheet(run, table):
 def test_the_arguments_need_no_heavy_import():
     check = "import sys, simstudy.cli.summarize; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_a_file_from_numpys_savetxt_is_read_like_any_other(run, table, delimiter):
+    text, flags = io.StringIO(), ["--estimate", "b", "--se", "se", "--truth", "-1e-3"]
+    np.savetxt(text, table[["b", "se"]], header=f"b{delimiter}se", delimiter=delimiter)
+    pd.testing.assert_frame_equal(run(text.getvalue(), *flags), run(table[["b", "se"]], *flags))
+
+
+def test_a_header_with_more_words_than_the_rows_is_refused(run):
+    with pytest.raises(ValueError, match="header has 3 words"):
+        run("run b se\n0.1 1\n0.2 2\n", "--estimate", "b")
