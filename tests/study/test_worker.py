@@ -1,5 +1,9 @@
 """Failures are data, and no run can disturb another."""
 
+import time
+from contextlib import suppress
+
+import psutil
 import pytest
 
 from simstudy.study.running.worker import Worker
@@ -227,3 +231,26 @@ def test_each_data_set_is_made_about_once_for_all_methods(project):
     )
     project.run(replicates=300)
     assert 600 <= len((project.folder / "calls").read_text()) < 620
+
+
+@pytest.mark.parametrize("output", ["se", "se_df", "p_value"])
+def test_an_impossible_standard_output_fails_its_run(project, output):
+    body = f"@study.method\ndef m(replicate):\n    return {{'{output}': 0.5 - (replicate == 3)}}"
+    failed = project.write(body).run().query("run_status == 'error'")
+    assert failed["replicate"].tolist() == [3, 3]
+    assert failed["run_message"].str.contains(f"{output} is -0.5").all()
+
+
+def test_a_process_that_a_method_leaves_behind_ends_with_the_worker(project):
+    body = """
+    import subprocess
+
+    @study.method
+    def m():
+        return {"pid": subprocess.Popen(["sleep", "60"]).pid}
+    """
+    for pid in project.write(body, "replicates=1").run()["pid"]:
+        with suppress(psutil.NoSuchProcess):
+            process, deadline = psutil.Process(pid), time.monotonic() + 5
+            while process.status() != psutil.STATUS_ZOMBIE:
+                assert time.monotonic() < deadline

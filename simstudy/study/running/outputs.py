@@ -13,6 +13,7 @@ from simstudy.study.roles import Role
 from simstudy.study.running.copies import private
 
 Columns = dict[str, list[Any]]
+RANGES = {"se": (0, math.inf), "se_df": (math.ulp(0), math.inf), "p_value": (0, 1)}
 
 
 class Absent:
@@ -81,7 +82,7 @@ def faults(role: Role, name: str, column: list[Any]) -> dict[int, Exception]:
     if not standard and role.kind != "metric":
         return {}
     if {float, np.float64, int}.issuperset(map(type, column)) and (
-        not standard or np.isfinite(np.array(column, float)).all()
+        not standard or _possible(name, np.array(column, float)).all()
     ):
         return {}
     found = ((run, _fault(role, name, value, standard)) for run, value in enumerate(column))
@@ -99,11 +100,16 @@ def _fault(role: Role, name: str, value: Any, standard: bool) -> Exception | Non
                 f"must give {name!r} as a number, or a dict or Series of numbers, "
                 f"not {_named(part)}."
             )
-        if standard and (part is None or not math.isfinite(part)):
+        if standard and (part is None or not _possible(name, float(part))):
             return FloatingPointError(
                 f"{name}{'' if estimand is None else f'[{estimand}]'} is {part}"
             )
     return None
+
+
+def _possible(name: str, values: Any) -> Any:
+    low, high = RANGES.get(name, (-math.inf, math.inf))
+    return np.isfinite(values) & (low <= values) & (values <= high)
 
 
 def _named(value: Any) -> str:

@@ -132,8 +132,7 @@ class Worker:
         if self._process is None:
             return 0
         process, self._process = self._process, None
-        if self.watch.current():
-            _kill_descendants(process.pid)
+        _kill_descendants(process.pid)
         process.kill()
         process.join()
         self._pipe.close()
@@ -168,7 +167,7 @@ class Worker:
 
 
 def _kill_descendants(pid: int) -> None:
-    """A method that hangs may be waiting for another program."""
+    """A method may be waiting for another program, or have left a pool of processes."""
     import psutil
 
     with suppress(psutil.Error):
