@@ -19,11 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    from simstudy.study.description import mismatch
     from simstudy.study.recheck import find_row, values_of
     from simstudy.study.running.worker import Worker
 
-    design, _ = arguments.stored_design(args)
+    design, description = arguments.stored_design(args)
     task = find_row(design, args.row)
+    if cause := mismatch(design, description):
+        print(f"The stored results may differ from this run: {cause}.")
     scenario, arm = design.scenarios[task.scenario], design.arms[task.arms[0]]
     print(f"{scenario.label}, replicate {task.replicates[0]}; {arm.label}, start {arm.start}")
     with Worker(design) as worker:

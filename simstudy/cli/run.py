@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simstudy.cli import arguments
-from simstudy.study.errors import StudyError
+from simstudy.study.errors import StudyError, suggest
+from simstudy.study.names import MEASURES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,6 +55,7 @@ def main(args: argparse.Namespace) -> int:
         Path(args.directory).mkdir(parents=True, exist_ok=True)
         os.chdir(args.directory)
     design = arguments.design_of(args)
+    _check_measures(targets, design)
     with files.lock(design.results) as lock:
         launch = Launch(args, lock)
         while targets and launch(design, report=False) and (more := _more(design, targets, args)):
@@ -87,6 +89,14 @@ def _targets(args: argparse.Namespace) -> dict[str, float]:
                 f"--until needs a measure and its MCSE, as coverage=0.005, not {given!r}."
             )
     return targets
+
+
+def _check_measures(targets: dict[str, float], design: "Design") -> None:
+    """Catch a slip before the first round. Which measures apply is known only after it."""
+    stems = [*MEASURES, *(metric.name for metric in design.metrics)]
+    for name in targets:
+        if not name.startswith((*stems, "estimate_")):
+            raise StudyError(f"--until: there is no measure {name!r}. {suggest(name, stems)}")
 
 
 def _summary(design: "Design") -> "pd.DataFrame":

@@ -24,7 +24,8 @@ def main(args: argparse.Namespace) -> int:
     plan, stamp = Plan(design), Stamp(design.results, "tables")
     for path in stamp.damaged():
         raise StudyError(f"Mismatch: {path} has been changed or removed since it was written.")
-    for (*_, reason), count in plan.reasons().most_common(1):
+    for (*_, reason), _ in (reasons := plan.reasons()).most_common(1):
+        count = reasons.total()
         raise StudyError(
             f"{count:,} runs of the study as it is now are not stored ({reason}). Run it first."
         )

@@ -36,7 +36,7 @@ def written_key(design: Design) -> str:
             sorted(map(levels.label, role.settings)),
             [role.options.starts, role.options.keep, role.options.share],
             role.options.where and inspect_role(replace(role, function=role.options.where)).digest,
-            checksums(study.folder, role.files),
+            sorted(map(str, role.files)),
         ]
         for role, code in design.code.items()
     }
@@ -51,6 +51,16 @@ def written_key(design: Design) -> str:
     return digest(roles, repr(settings))
 
 
+def mismatch(design: Design, description: Mapping[str, Any]) -> str | None:
+    """Why stored results are not those of the study as it is. Absent files are not judged."""
+    if description["written"] != written_key(design):
+        return "the study file has been changed since they were computed"
+    for name, now in checksums(design.study.folder, description["read"]).items():
+        if now not in (description["read"][name], None):
+            return f"{name} has been changed since they were computed"
+    return None
+
+
 def wording(study: Study) -> dict[str, Any]:
     """The part of the description that can change while the numbers stay the same."""
     kinds = factor_kinds(study)
@@ -63,7 +73,9 @@ def wording(study: Study) -> dict[str, Any]:
 def describe(plan: Plan) -> dict[str, Any]:
     """The description of a study whose runs are all stored."""
     design, study = plan.design, plan.design.study
-    machines = {tuple(c.record["machine"].items()) for c in {s.chunk for s in plan.used}}
+    records = [chunk.record for chunk in {segment.chunk for segment in plan.used}]
+    machines = {tuple(record["machine"].items()) for record in records}
+    read = {*design.setups.read.items(), *(p for record in records for p in record["read"].items())}
     command = ["simstudy", "run", argument_for(study), "--seed", str(design.seed)]
     return {
         **design.record(),
@@ -75,6 +87,7 @@ def describe(plan: Plan) -> dict[str, Any]:
         "machines": list(map(dict, sorted(machines))),
         "command": shlex.join([*command, "--replicates", str(design.replicates)]),
         "written": written_key(design),
+        "read": dict(sorted(read, key=str)),
         **wording(study),
     }
 

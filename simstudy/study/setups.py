@@ -41,6 +41,7 @@ class Setups:
     values: dict[str, Any] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)
     folders: list[Path] = field(default_factory=list)
+    read: dict[str, str | None] = field(default_factory=dict)
 
     def keys_for(self, role: Role) -> list[str]:
         """The keys of the setup calls on which this role draws."""
@@ -57,11 +58,11 @@ class Setups:
             )
             role.require(have)
             waiting.remove(role)
-            key = digest(
-                role.name, self.seed, causes_of(role), self._files(role), self.keys_for(role)
-            )
+            declared = self._files(role)
+            key = digest(role.name, self.seed, causes_of(role), declared, self.keys_for(role))
             self.folders.append(self.folder / key)
             stored = self._fetch(role, self.folder / key)
+            self.read |= declared | stored["read"]
             for name, value in stored["outputs"].items():
                 if name in NOT_FOR_OUTPUTS | self.taken or name in self.values:
                     raise role.mistake(f"returns {name!r}, a name that is already in use.")

@@ -113,6 +113,9 @@ def test_until_adds_replicates_to_the_target_or_the_cap(project):
     project.write(MEAN, "replicates=50")
     assert "target is met" in project.command("run", "toy", "--until", "bias=0.03", "--no-report")
     assert 0.02 < project.table("summary").query("measure == 'bias'")["mcse"].max() <= 0.03
+    grown = len(project.table())
+    assert "Did you mean 'bias'" in project.command("run", "toy", "--until", "bais=1", status=1)
+    assert len(project.table()) == grown
     capped = ["--until", "coverage=0.001", "--max-replicates", 60, "--no-report"]
     assert "NOT met" in project.command("run", "toy", *capped)
     assert len(project.table()) == 120

@@ -1,8 +1,13 @@
+import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from simstudy import StudyError
+from simstudy.study.description import mismatch
 
 READERS = """
     import functools
@@ -69,3 +74,64 @@ def test_a_file_that_changes_during_the_run_gives_no_table(project):
     with pytest.raises(StudyError, match=r"During the run.*shift\.txt"):
         project.run()
     assert not (project.results / "runs.parquet").exists()
+
+
+def store(value):
+    table = pd.DataFrame({"a": [value]})
+    table.to_parquet("a.parquet")
+    table.to_csv("a.csv")
+    with closing(sqlite3.connect("a.db")) as database:
+        table.to_sql("t", database, if_exists="replace")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "pd.read_parquet('a.parquet')",
+        "pd.read_sql('select a from t', sqlite3.connect('a.db'))",
+        "pd.read_csv('a.csv')",
+    ],
+)
+@pytest.mark.parametrize(
+    "use",
+    [
+        "@study.setup\ndef s():\n    return {'a': load()}\n"
+        "@study.method\ndef m(a):\n    return {'b': a}",
+        "@study.method\ndef m():\n    return {'b': load()}",
+        "load()\n@study.method\ndef m():\n    return {'b': load()}",
+    ],
+    ids=["setup", "method", "cached while loading"],
+)
+def test_tables_are_watched_however_they_are_read(project, source, use):
+    loader = f"@functools.cache\ndef load():\n    return {source}['a'][0]\n"
+    project.write(f"import functools, sqlite3\nimport pandas as pd\n{loader}{use}", "replicates=1")
+    for value in (1, 2):
+        store(value)
+        assert set(project.run()["b"]) == {value}
+
+
+def test_a_database_that_the_runs_write_to_is_no_input(project):
+    store(1)
+    body = """
+    import sqlite3
+
+    @study.method
+    def logged():
+        with sqlite3.connect("a.db") as database:
+            database.execute("insert into t values (1, 1)")
+        return {}
+    """
+    assert set(project.write(body).run()["run_status"]) == {"ok"}
+
+
+def test_the_results_know_which_file_has_changed_since(project):
+    Path("shift.txt").write_text("1")
+    project.write(READERS, "replicates=3", generator=False).run()
+    description = json.loads((project.results / "study.json").read_text())
+    design = project.plan().design
+    assert mismatch(design, description) is None
+    Path("shift.txt").write_text("2")
+    assert "shift.txt has been changed" in mismatch(design, description)
+    assert "shift.txt has been changed" in project.command("replay", "toy", "--row", 0)
+    Path("shift.txt").unlink()  # as when the data stay on a cluster
+    assert mismatch(design, description) is None

@@ -7,14 +7,15 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
 from simstudy.study.store.files import checksum
 
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/")
-_EVENTS = {"open", "os.listdir", "os.scandir"}
+_EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect", "simstudy.parquet"}
+_PATH = (str, bytes, os.PathLike)
 _WRITTEN = -1
 _listeners: list[Callable[[str, int], None]] = []
 
@@ -22,12 +23,31 @@ _listeners: list[Callable[[str, int], None]] = []
 @cache
 def _listen() -> None:
     """An audit hook cannot be removed, so there is one, and it is idle without a listener."""
+    import pyarrow.parquet as pq
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if _listeners and event in _EVENTS and not isinstance(arguments[0], int):
-            _listeners[-1](os.fsdecode(arguments[0] or "."), arguments[2] if event == "open" else 0)
+        if _listeners and event in _EVENTS and isinstance(name := arguments[0] or ".", _PATH):
+            _listeners[-1](os.fsdecode(name), arguments[2] if event == "open" else 0)
 
     sys.addaudithook(hook)
+    for reader in (pq.ParquetDataset, pq.ParquetFile):
+        reader.__init__ = _announcing(reader.__init__)
+
+
+def _announcing(read: Callable[..., None]) -> Callable[..., None]:
+    """Arrow, and so pandas, opens Parquet files in native code, which no hook hears."""
+
+    @wraps(read)
+    def announced(self: Any, *args: Any, **keywords: Any) -> None:
+        source = args[0] if args else keywords.get("source", keywords.get("path_or_paths"))
+        for name in source if isinstance(source, list) else [source]:
+            if isinstance(name, _PATH):
+                path = Path(os.fsdecode(name)).expanduser()
+                for file in [path, *path.rglob("*")]:
+                    sys.audit("simstudy.parquet", file)
+        read(self, *args, **keywords)
+
+    return announced
 
 
 class Opened(dict[Path, int]):
@@ -48,11 +68,14 @@ class Opened(dict[Path, int]):
         return files | {p.with_name(f"*{p.suffix}") for p in files if p.parent in read and p.suffix}
 
     def checksums(self, folder: Path, before: float) -> dict[str, str | None]:
-        """Those of the inputs. One that has changed since it was opened can match no file."""
+        """Those of the inputs. One that has changed since it was opened can match no file.
+
+        A database does not say whether it is opened to write, so a change is taken as the runs'.
+        """
         inputs = self.inputs(before)
-        found = checksums(folder, inputs)
-        edited = [path for path in inputs if path in self and _changed(path) != self[path]]
-        return found | {os.path.relpath(path, folder): "changed" for path in edited}
+        edited = {path for path in inputs if path in self and _changed(path) != self[path]}
+        lost = {os.path.relpath(p, folder): "changed" for p in edited if not _is_database(p)}
+        return checksums(folder, inputs - edited) | lost
 
 
 @contextmanager
@@ -77,6 +100,11 @@ def files_opened(is_local: Callable[[str], bool]) -> Iterator[Opened]:
         yield opened
     finally:
         _listeners.pop()
+
+
+def _is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(6) == b"SQLite"
 
 
 def _changed(path: Path) -> int | None:

@@ -1,5 +1,6 @@
 """Loading a study file so that the text that runs is the text that is digested."""
 
+import gc
 import importlib.abc
 import importlib.machinery
 import importlib.util
@@ -130,4 +131,14 @@ def load(path: Path, sources: Mapping[str, str] | None = None) -> Study:
         raise StudyError(f"{path} must make one Study(...) at its top level, not {len(studies)}.")
     (study,) = studies
     study.read = checksums(path.parent, opened.inputs())
+    if study.read:
+        _empty_caches()
     return study
+
+
+def _empty_caches() -> None:
+    """What a cached function has read is in no digest. Made to read it again, it is watched."""
+    for function in (item for item in gc.get_objects() if type(item) is type(is_local)):
+        code = getattr(function.__wrapped__, "__code__", None)
+        if code and is_local(code.co_filename):
+            function.cache_clear()
