@@ -9,30 +9,37 @@ from benchmarks.harness import Row, timed
 from simstudy.models import NetRegressor
 
 DECAY = [0.01, 0.1, 1]
-# Cases, inputs, hidden units and starts.
+# Cases, inputs, hidden units, starts, and data sets: a few fits say little about the minima found.
 SHAPES = [
-    (30, 1, [2, 5], 10),
-    (30, 50, [3, 10], 5),
-    (300, 5, [5, 30], 3),
-    (300, 50, [10, 30], 2),
-    (1000, 20, [5, 20], 2),
-    (5000, 1, [3, 10], 3),
-    (5000, 10, [10], 2),
-    (5000, 50, [30], 1),
+    (30, 1, [2, 5], 10, 10),
+    (30, 50, [3, 10], 5, 5),
+    (300, 5, [5, 30], 3, 8),
+    (300, 50, [10, 30], 2, 4),
+    (1000, 20, [5, 20], 2, 8),
+    (5000, 1, [3, 10], 3, 2),
+    (5000, 10, [10], 2, 2),
+    (5000, 50, [30], 1, 1),
 ]
 MOST_FOR_NNET = 500_000  # cases times weights squared / 100; beyond, nnet takes minutes
 
 
-def grid_row(rng, cases, inputs, hidden, starts):
+def mean_of(grids):
+    return peers.Fits(*(np.mean(part) for part in zip(*grids, strict=True)))
+
+
+def grid_row(rng, cases, inputs, hidden, starts, data_sets):
     """Beside the faster peer, and on that peer's objective: only nnet penalises the biases."""
-    X, y = peers.draw_regression(rng, cases, inputs)
+    sets = [peers.draw_regression(rng, cases, inputs) for _ in range(data_sets)]
     cells = [cell[:2] for cell in product(hidden, DECAY, range(starts))]
-    rivals = {"scikit-learn": peers.scikit_learn(X, y, cells)}
+    rivals = {"scikit-learn": mean_of(peers.scikit_learn(X, y, cells) for X, y in sets)}
     if cases * (max(hidden) * (inputs + 2)) ** 2 / 100 <= MOST_FOR_NNET:
-        rivals["nnet"] = peers.nnet(X, y, cells)
+        rivals["nnet"] = mean_of(peers.nnet(X, y, cells) for X, y in sets)
     name, theirs = min(rivals.items(), key=lambda rival: rival[1].seconds)
-    ours = peers.grid(X, y, hidden, DECAY, starts, penalize_biases=name == "nnet")
-    work = f"`fit_grid`, {cases:,} x {inputs}, units {hidden}, {len(cells)} fits"
+    settings = {"penalize_biases": name == "nnet"}
+    ours = mean_of(peers.grid(X, y, hidden, DECAY, starts, **settings) for X, y in sets)
+    work = (
+        f"`fit_grid`, {cases:,} x {inputs}, units {hidden}, {len(cells)} fits, mean of {data_sets}"
+    )
     qualities = (f"objective {fits.objectives.mean():.4g}" for fits in (ours, theirs))
     return Row(work, name, ours.seconds, theirs.seconds, 2, *qualities)
 

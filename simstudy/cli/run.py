@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add replicates until so precise",
     )
     add("--max-replicates", type=int, default=100_000, metavar="N", help="for --until (100000)")
-    add("--minutes", type=float, metavar="M", help="work a job (default: 1; on a cluster, 10)")
+    add("--minutes", type=float, metavar="M", help="work a job (default: 2; on a cluster, 10)")
     add("--slurm", action="store_true", help="submit the jobs to Slurm")
     add("--account", help="the Slurm account")
     add("--partition", help="the Slurm partition")

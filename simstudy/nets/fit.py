@@ -108,7 +108,7 @@ class Fit:
         scale, layers = self.input_scale, self.network.layers(self.weights[None])
         if scale.foldable:
             layers[0] = scale.fold(layers[0])
-        for first in range(0, len(X), size := self.network.block):
+        for first in range(0, len(X), size := 2 * self.network.block):  # half a Pass's buffers
             block = X[first : first + size]
             inputs = np.ascontiguousarray(block).T if scale.foldable else scale.rows(block)
             yield slice(first, first + size), self.network.scores(layers, inputs[None])[0]

@@ -29,7 +29,7 @@ class Pace(NamedTuple):
     pilot_share: float
 
 
-LOCAL = Pace(minutes=1.0, pilot_share=0.002)
+LOCAL = Pace(minutes=2.0, pilot_share=0.002)
 CLUSTER = Pace(minutes=10.0, pilot_share=0.02)
 
 
