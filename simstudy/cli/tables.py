@@ -78,10 +78,12 @@ def read_table(path: Path, wanted: Iterable[str], encoding: str | None = None) -
     text = from_bytes(data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=9).best()
     if text is None:
         raise ValueError(f"{path} is not text in {encoding or 'a usual encoding'}. See --encoding.")
-    return _parse(path, io.StringIO(str(text).rstrip("\x1a"), newline=None), wanted)
+    utf8 = io.BytesIO(str(text).rstrip("\x1a").encode())  # a quarter of a StringIO's size
+    del data, text
+    return _parse(path, io.TextIOWrapper(utf8, "utf-8"), wanted)
 
 
-def _parse(path: Path, text: io.StringIO, wanted: Iterable[str]) -> Sheet:
+def _parse(path: Path, text: io.TextIOWrapper, wanted: Iterable[str]) -> Sheet:
     lines = list(islice(text, HEADER_LINES))
     if not any(line.strip() for line in lines):
         raise ValueError(f"{path} is empty.")
