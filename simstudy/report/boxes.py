@@ -147,11 +147,7 @@ def _draw_boxes(axes: Axes, part: pd.DataFrame, xs: int, hues: int) -> None:
                 boxprops={"facecolor": tint(color)},
                 # A heavy median is all that shows of a box of no height.
                 medianprops={"linewidth": 1.8, "solid_capstyle": "butt"},
-                flierprops={
-                    "markersize": 2.8,
-                    "markeredgewidth": 0.6,
-                    "rasterized": len(finite) > 20_000,
-                },
+                flierprops={"markersize": 2.8, "markeredgewidth": 0.6},
                 legend=False,
                 ax=axes,
             )
@@ -176,6 +172,7 @@ def _drop_false_outliers(axes: Axes, scale: Scale) -> None:
             x, y = map(np.asarray, fliers.get_data())
             apart = abs(scale.place(y) - scale.place(median.get_ydata()[0])) > 0.004
             fliers.set_data(x[apart], y[apart])
+            fliers.set_rasterized(bool(apart.sum() > 2000))  # or the PDF would be slow to open
 
 
 def _legend(

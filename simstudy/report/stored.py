@@ -74,9 +74,17 @@ class Stored:
         """
         if not self.path(table).is_file():
             raise ValueError(f"the study has no {table}: no standard output is given by estimand")
-        frame = pd.read_parquet(self.path(table))
-        text = self._in_declared_order(frame[self.cell_keys]).select_dtypes("category")
-        return frame.loc[text.sort_values(list(text), kind="stable").index]
+        with pq.ParquetFile(self.path(table), pre_buffer=False) as file:
+            keys = file.read(self.cell_keys, use_threads=False).to_pandas(use_threads=False)
+            text = self._in_declared_order(keys).select_dtypes("category")
+            order = text.sort_values(list(text), kind="stable").index
+            # A column at a time, or reading and sorting would need four times the table's size.
+            columns = {
+                name: file.read([name], use_threads=False).to_pandas()[name].array.take(order)
+                for name in file.schema_arrow.names
+            }
+        pa.default_memory_pool().release_unused()
+        return pd.DataFrame(columns, order, copy=False)
 
     def batches(self, table: str, columns: Sequence[str]) -> Iterator[pa.Table]:
         """Those of `columns` that the table has, a bounded number of rows at a time."""
