@@ -81,7 +81,7 @@ class Stored:
             # A column at a time, or reading and sorting would need four times the table's size.
             columns = {
                 name: file.read([name], use_threads=False).to_pandas()[name].array.take(order)
-                for name in file.schema_arrow.names
+                for name in file.schema_arrow.empty_table().to_pandas()
             }
         pa.default_memory_pool().release_unused()
         return pd.DataFrame(columns, order, copy=False)
