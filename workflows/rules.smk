@@ -17,7 +17,7 @@ RESOURCES = dict(
 
 
 onstart:
-    wiring.unthrottle(workflow)
+    wiring.start(workflow)
 
 
 wildcard_constraints:

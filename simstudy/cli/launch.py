@@ -13,7 +13,7 @@ from typing import IO
 from tqdm import tqdm
 
 from simstudy.jobs.order import Order
-from simstudy.jobs.wiring import python_path
+from simstudy.jobs.wiring import check_submittable, python_path
 from simstudy.study.code.source import WORKFLOWS
 from simstudy.study.design import Design
 from simstudy.study.errors import StudyError
@@ -32,10 +32,8 @@ class Launch:
         self.flags = {word.partition("=")[0] for word in args.snakemake}
         self.talkative = bool(TALKATIVE & self.flags)
         self._idle = False
-        if args.slurm and not importlib.util.find_spec("snakemake_executor_plugin_slurm"):
-            raise StudyError("--slurm needs simstudy's extra `slurm`: pip install '.[slurm]'")
-        if args.slurm and not shutil.which("sbatch"):
-            raise StudyError("--slurm needs Slurm, but sbatch is not on the PATH.")
+        if args.slurm:
+            _check_slurm()
         if {"--config", "-C"} & self.flags:
             raise StudyError("In place of --config, use --replicates, --seed, --out and the like.")
 
@@ -100,6 +98,14 @@ class Launch:
                 raise
             bar.leave = not snakemake.returncode
         return snakemake.returncode
+
+
+def _check_slurm() -> None:
+    if not importlib.util.find_spec("snakemake_executor_plugin_slurm"):
+        raise StudyError("--slurm needs simstudy's extra `slurm`: pip install '.[slurm]'")
+    if not shutil.which("sbatch"):
+        raise StudyError("--slurm needs Slurm, but sbatch is not on the PATH.")
+    check_submittable()
 
 
 def _interrupt(snakemake: "subprocess.Popen[bytes]") -> None:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from simstudy.study.errors import StudyError, explain, suggest
 from simstudy.study.store import files
 
 SETTINGS = {"replicates", "seed", "out", "keep_going", "minutes", "account", "partition", "order"}
+SHELL_SYNTAX = re.compile(r"""[\s"'`$\\&;|<>()]""")
 
 _locks: list[Any] = []
 _read = cache(Order.read)
@@ -99,13 +101,32 @@ def threads(workflow: Any) -> int:
     )
 
 
-def unthrottle(workflow: Any) -> None:
+def start(workflow: Any) -> None:
+    """Get ready for the first job, on a cluster or on this machine."""
+    if workflow.non_local_exec:
+        with _plainly():
+            check_submittable()
+    else:
+        _unthrottle(workflow)
+
+
+def check_submittable() -> None:
+    """Refuse a Python that no node could start: Snakemake leaves its path unquoted in a job."""
+    if SHELL_SYNTAX.search(sys.executable):
+        raise StudyError(
+            f"Snakemake cannot submit jobs from {sys.executable}, because that path holds a space "
+            "or another special character. Make the Python environment in a plainly named folder. "
+            "The study and its results can stay where they are."
+        )
+
+
+def _unthrottle(workflow: Any) -> None:
     """Lift Snakemake's default limit on the rate of jobs, for local ones.
 
     They never reach it, but its timers keep polling the queue, and hold up the exit by a second.
     """
     limit = workflow.scheduling_settings.max_jobs_per_timespan
-    if workflow.local_exec and limit and (limit.max_jobs, limit.timespan) == (100, 1):
+    if limit and (limit.max_jobs, limit.timespan) == (100, 1):
         workflow.scheduler.job_rate_limiter = None
 
 

@@ -6,12 +6,15 @@ It needs root and Debian's slurmctld, slurmd, slurm-client and munge. It has no 
 import os
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+
+from simstudy.jobs.wiring import SHELL_SYNTAX
 
 # Snakemake's job steps do not inherit SLURM_CONF, so the file must be where Slurm looks.
 CONFIGURATION = Path("/etc/slurm/slurm.conf")
@@ -51,6 +54,8 @@ def wait_for(condition):
 def slurm():
     if not os.environ.get("SIMSTUDY_SLURM"):
         pytest.skip("set SIMSTUDY_SLURM=1 to start a real Slurm")
+    if SHELL_SYNTAX.search(sys.executable):
+        pytest.skip(f"Snakemake cannot submit jobs from {sys.executable}")
     if CONFIGURATION.exists() and not CONFIGURATION.read_text().startswith(MARK):
         pytest.fail(f"{CONFIGURATION} exists: this machine has a Slurm of its own")
     with ExitStack() as stack:

@@ -1,4 +1,5 @@
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -52,3 +53,15 @@ def test_the_profile_submits_the_esl_study(slurm, project):
     assert len(jobs("%i", "--states=all")) >= before + 3
     subprocess.run([*common, "out=near", "-j2"], check=True)
     project.same(*(pd.read_parquet(f"{out}/results/esl/runs.parquet") for out in ("far", "near")))
+
+
+def test_a_python_that_no_node_could_start_is_refused_before_any_job(slurm, project, monkeypatch):
+    (spaced := project.folder / "env").symlink_to(sys.prefix)
+    monkeypatch.setattr(sys, "executable", str(spaced / "bin" / "python"))
+    said = project.write(STUDY).command("run", "toy", "--slurm", status=1)
+    assert said.startswith(f"simstudy: Snakemake cannot submit jobs from {sys.executable}")
+    profile = ["--snakefile", ROOT / "Snakefile", "--profile", ROOT / "workflows/profiles/slurm"]
+    direct = subprocess.run([sys.executable, "-m", "snakemake", *profile], capture_output=True)
+    assert direct.returncode == 1
+    assert b"cannot submit jobs from" in direct.stderr
+    assert b"submitted" not in direct.stderr
