@@ -78,6 +78,6 @@ def run(rng):
     sets = [(model, draw(rng, model)) for _ in range(TRAINING_SETS) for model in MODELS]
     work = "`fit_grid`, the 1,800 ESL fits"
     yield compare(f"{work}, mean of {TRAINING_SETS} training sets", "nnet", peers.nnet, 6, sets)
-    work = f"{work}, one training set, biases unpenalised"
-    yield compare(work, "scikit-learn", peers.scikit_learn, 2, sets[:2], penalize_biases=False)
+    work = f"{work}, mean of 5 training sets, biases unpenalised"
+    yield compare(work, "scikit-learn", peers.scikit_learn, 2, sets[:10], penalize_biases=False)
     yield from floor(sets[:2])

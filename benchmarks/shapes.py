@@ -44,22 +44,25 @@ def grid_row(rng, cases, inputs, hidden, starts, data_sets):
     return Row(work, name, ours.seconds, theirs.seconds, 2, *qualities)
 
 
-def small_fit_rows(rng, repeats=40, hidden=5, decay=0.1):
-    X, y = peers.draw_regression(rng, 200, 4)
+def small_fits(X, y, cells, **settings):
+    """A call of the estimator for each (hidden, decay)."""
+    models = [
+        NetRegressor(hidden, decay=decay, starts=1, random_state=seed, **settings)
+        for seed, (hidden, decay) in enumerate(cells)
+    ]
+    seconds, _ = timed(lambda: [model.fit(X, y) for model in models])
+    return peers.Fits(seconds, np.array([model.objective_ for model in models]))
+
+
+def small_fit_rows(rng, data_sets=30, starts=20, hidden=5, decay=0.1):
+    sets = [peers.draw_regression(rng, 200, 4) for _ in range(data_sets)]
+    cells = [(hidden, decay)] * starts
     for name, peer, target in ("scikit-learn", peers.scikit_learn, 2), ("nnet", peers.nnet, None):
-        settings = {"decay": decay, "starts": 1, "penalize_biases": name == "nnet"}
-        models = [NetRegressor(hidden, random_state=seed, **settings) for seed in range(repeats)]
-        seconds = np.mean([timed(model.fit, X, y)[0] for model in models])
-        theirs = peer(X, y, [(hidden, decay)] * repeats)
-        yield Row(
-            f"One fit through `NetRegressor`, 200 x 4, {hidden} units, one start",
-            name,
-            seconds,
-            theirs.seconds / repeats,
-            target,
-            f"objective {np.mean([model.objective_ for model in models]):.4g}",
-            f"objective {theirs.objectives.mean():.4g}",
-        )
+        ours = mean_of(small_fits(X, y, cells, penalize_biases=name == "nnet") for X, y in sets)
+        theirs = mean_of(peer(X, y, cells) for X, y in sets)
+        work = f"One fit through `NetRegressor`, 200 x 4, {hidden} units, mean of {data_sets}"
+        qualities = (f"objective {fits.objectives:.4g}" for fits in (ours, theirs))
+        yield Row(work, name, ours.seconds / starts, theirs.seconds / starts, target, *qualities)
 
 
 def run(rng):

@@ -34,23 +34,31 @@ def held_out_by_scikit_learn(X, y, splits):
     return probabilities
 
 
-def cross_validation_row(rng, name, X, y):
-    X = peers.standardized(X)
+def cross_validations(rng, X, y):
+    """For each contestant on one draw of the folds: seconds, best loss and median loss."""
     folds = StratifiedKFold(10, shuffle=True, random_state=rng.integers(2**31))
     splits = list(folds.split(X, y))
-    model = NetClassifier(starts=1)
+    model = NetClassifier(starts=1, random_state=rng.integers(2**31))
     seconds, table = timed(cross_validate, model, X, y, hidden=HIDDEN, decay=DECAY, cv=splits)
     tests = [test + 1 for _, test in splits]
     by_nnet = rscript("tables_nnet.R", X=X, y=y, hidden=HIDDEN, decay=DECAY, tests=tests)
-    rivals = {
-        "nnet": (by_nnet["seconds"], by_nnet["probabilities"]),
-        "scikit-learn": timed(held_out_by_scikit_learn, X, y, splits),
-    }
-    peer, (peer_seconds, probabilities) = min(rivals.items(), key=lambda rival: rival[1][0])
-    losses = table["loss"], [log_loss(y, each) for each in probabilities]
-    qualities = (f"log loss: best {min(each):.3f}, median {np.median(each):.3f}" for each in losses)
-    work = f"10-fold cross-validation over 30 settings, {name}"
-    return Row(work, peer, seconds, peer_seconds, 4, *qualities)
+    results = [(seconds, table["loss"])]
+    for spent, probabilities in (
+        (by_nnet["seconds"], by_nnet["probabilities"]),
+        timed(held_out_by_scikit_learn, X, y, splits),
+    ):
+        results.append((spent, [log_loss(y, each) for each in probabilities]))
+    return [(spent, min(losses), np.median(losses)) for spent, losses in results]
+
+
+def cross_validation_row(rng, name, X, y, draws=10):
+    X = peers.standardized(X)
+    ours, *rivals = np.mean([cross_validations(rng, X, y) for _ in range(draws)], axis=0)
+    named = zip(("nnet", "scikit-learn"), rivals, strict=True)
+    peer, theirs = min(named, key=lambda rival: rival[1][0])
+    qualities = (f"log loss: best {best:.3f}, median {mid:.3f}" for _, best, mid in (ours, theirs))
+    work = f"10-fold cross-validation over 30 settings, {name}, mean of {draws}"
+    return Row(work, peer, ours[0], theirs[0], 4, *qualities)
 
 
 def rprop_row(rng):
