@@ -1,5 +1,8 @@
 """Failures are data, and no run can disturb another."""
 
+import signal
+import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -254,3 +257,18 @@ def test_a_process_that_a_method_leaves_behind_ends_with_the_worker(project):
             process, deadline = psutil.Process(pid), time.monotonic() + 5
             while process.status() != psutil.STATUS_ZOMBIE:
                 assert time.monotonic() < deadline
+
+
+@pytest.mark.parametrize("moment", ["psutil.Process.children", "BaseProcess.start"])
+@pytest.mark.parametrize("fault", ["SIGINT", "SIGKILL"])
+def test_a_signal_as_the_worker_starts_or_stops_leaves_no_process(project, moment, fault):
+    project.write("@study.method\ndef m(x):\n    return {'a': x[0]}")
+    script = f"""
+import signal, psutil, toy
+from multiprocessing.process import BaseProcess
+{moment} = lambda *_, **__: signal.raise_signal(signal.{fault})
+toy.study.run()
+"""
+    # The output ends only when every process that shares it has.
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert ended.returncode == -signal.Signals[fault]

@@ -129,11 +129,10 @@ class Worker:
             self.watch.fatal[call.role, call.first] = crash
 
     def _stop(self) -> int:
-        if self._process is None:
+        if self._process is None or self._process.pid is None:
             return 0
         process, self._process = self._process, None
-        _kill_descendants(process.pid)
-        process.kill()
+        _kill_with_descendants(process)
         process.join()
         self._pipe.close()
         return int(process.exitcode)
@@ -166,13 +165,21 @@ class Worker:
                 send("done")
 
 
-def _kill_descendants(pid: int) -> None:
-    """A method may be waiting for another program, or have left a pool of processes."""
-    import psutil
+def _kill_with_descendants(process: Any) -> None:
+    """A method may be waiting for another program, or have left a pool of processes.
 
-    with suppress(psutil.Error):
-        psutil.Process(pid).suspend()
-        for descendant in psutil.Process(pid).children(recursive=True):
+    The process is not suspended meanwhile: were we to die then, it could not follow.
+    """
+    descendants = []
+    try:
+        import psutil
+
+        with suppress(psutil.Error):
+            descendants = psutil.Process(process.pid).children(recursive=True)
+    finally:
+        process.kill()
+    for descendant in descendants:
+        with suppress(psutil.Error):
             descendant.kill()
 
 
