@@ -3,21 +3,18 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from simstudy.analysis.outputs import METHOD_OUTPUTS
-from simstudy.report.boxes import boxplot
-from simstudy.report.heatmaps import MAX_SIDE, heatmap
 from simstudy.report.levels import Levels, levels_of, numbers
-from simstudy.report.lollipops import lollipop
-from simstudy.report.loops import MAX_LINES, nested_loop
 from simstudy.report.stored import Stored
-from simstudy.report.zips import zip_plot
 
+MAX_SIDE = 500
+MAX_LINES = 8
 MAX_MEASURES = 6
 MAX_PANELS = 12
 MAX_NAMED = 30  # rows or boxes of one panel
@@ -29,7 +26,7 @@ MAX_RUNS = 200_000
 class Choice(NamedTuple):
     name: str
     caption: str
-    function: Callable[[], Figure]
+    function: Callable[[], Any]
 
 
 class Design(NamedTuple):
@@ -103,18 +100,22 @@ def _targets(stored: Stored) -> dict[str, float | None]:
 def _of_measure(cells: pd.DataFrame, measure: str, target: float | None, stored: Stored) -> Choice:
     design = Design.of(cells, stored)
     if named := design.rows_and_panels():
-        plot = partial(lollipop, cells, measure, y=named[0], col=named[1], target=target or 0)
+        plot = partial(
+            _plot, "lollipop", cells, measure, y=named[0], col=named[1], target=target or 0
+        )
         caption = f"{measure} in each cell, with its 95% Monte Carlo interval."
         return Choice(f"lollipop_{_slug(measure)}", caption, plot)
     if sides := _heat_map_sides(design):
-        plot = partial(heatmap, cells, measure, target=target, **sides)
+        plot = partial(_plot, "heatmap", cells, measure, target=target, **sides)
         caption = f"{measure} in each cell, as colour."
         return Choice(f"heatmap_{_slug(measure)}", caption, plot)
     options = (design.methods, levels_of(cells, "method"), levels_of(cells, None))
     hue = next(option for option in options if option.size <= MAX_LINES)
     factors = design.scenarios.columns + design.methods.columns
     loops = [name for name in factors if name not in hue.columns]
-    plot = partial(nested_loop, cells, measure, factors=loops, hue=hue.columns, target=target)
+    plot = partial(
+        _plot, "nested_loop", cells, measure, factors=loops, hue=hue.columns, target=target
+    )
     caption = f"{measure} in each scenario. The stairs show the factors' levels, rising in order."
     return Choice(f"nested_loop_{_slug(measure)}", caption, plot)
 
@@ -151,14 +152,16 @@ def _boxes(stored: Stored, measures: list[str]) -> Iterator[Choice]:
     errors = not of_metric and "bias" in measures
     y = measure if of_metric else "estimate \N{MINUS SIGN} truth" if errors else "estimate"
 
-    def plot() -> Figure:
+    def plot() -> Any:
         if of_metric:
             runs = stored.sample("runs", [y], replicates)
         else:
             runs = stored.sample(stored.outputs, ["estimate", "truth"], replicates)
             runs[y] = numbers(runs, "estimate") - (numbers(runs, "truth") if errors else 0)
         lines = {"No error": 0} if errors else None
-        return boxplot(runs.dropna(subset=y), named[0], y, col=named[1], sharey=False, lines=lines)
+        return _plot(
+            "boxplot", runs.dropna(subset=y), named[0], y, col=named[1], sharey=False, lines=lines
+        )
 
     caption = f"The spread of {y} over the successful runs{_of_first(stored, replicates)}."
     yield Choice(f"boxplot_{_slug(y) if of_metric else 'estimate'}", caption, plot)
@@ -174,9 +177,9 @@ def _zips(stored: Stored) -> Iterator[Choice]:
     chosen = levels_of(cells.loc[worst], columns)
     replicates = _replicates(stored, chosen.size)
 
-    def plot() -> Figure:
+    def plot() -> Any:
         runs = stored.sample(stored.outputs, ["truth", *METHOD_OUTPUTS], replicates, chosen)
-        return zip_plot(runs, col=columns, level=level)
+        return _plot("zip_plot", runs, col=columns, level=level)
 
     caption = (
         f"The intervals of the successful runs{_of_first(stored, replicates)}, ranked by how "
@@ -198,3 +201,7 @@ def _of_first(stored: Stored, replicates: int) -> str:
 
 def _slug(text: str) -> str:
     return re.sub(r"\W", "_", text)[:100]
+
+
+def _plot(function: str, /, *arguments: Any, **options: Any) -> Any:
+    return getattr(import_module("simstudy.report"), function)(*arguments, **options)

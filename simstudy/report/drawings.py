@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,26 +15,17 @@ from simstudy.report.stored import Stored
 from simstudy.report.style import render, style
 
 TABLES = ("runs", "summary", "estimates")
+SUFFIXES = {"png", "pdf"}
 
 
-class Drawing(NamedTuple):
-    """A figure's files by suffix, or else the reason why there are none."""
-
-    name: str
-    caption: str
-    files: dict[str, bytes]
-    problem: str = ""
-
-
-def draw(name: str, caption: str, function: Callable[..., Any], stored: Stored) -> Drawing:
-    """Call `function` on the tables that it names. Its failure is returned, not raised."""
+def draw(name: str, function: Callable[..., Any], stored: Stored) -> dict[str, bytes]:
+    """Call `function` on the tables that it names, and return its files' content by suffix."""
     try:
         with style(), _isolated():
-            files = render(_figure_of(function(**_arguments(function, stored))))
+            return render(_figure_of(function(**_arguments(function, stored))))
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
-        return Drawing(name, caption, {}, f"figure {name!r}{_where(function, error)}: {cause}")
-    return Drawing(name, caption, files)
+        raise ValueError(f"figure {name!r}{_where(function, error)}: {cause}") from error
 
 
 def _arguments(function: Callable[..., Any], stored: Stored) -> dict[str, Any]:

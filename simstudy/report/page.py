@@ -1,7 +1,8 @@
 """The HTML report: one file that holds its own styles, script and figures."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -10,18 +11,23 @@ import pandas as pd
 
 from simstudy.analysis.cells import matching
 from simstudy.report import tallies
-from simstudy.report.drawings import Drawing
+from simstudy.report.defaults import Choice
 from simstudy.report.levels import level_name, levels_of
 from simstudy.report.measures import describe
 from simstudy.report.stored import Stored
-from simstudy.report.style import DPI
 from simstudy.report.tables import Table, measure_tables, message_table
 
-SCREEN_DPI = 120
+SCREEN_SCALE = 0.6
 PNG_WIDTH = slice(16, 20)  # where a PNG file states its width in pixels
 
 
-def page(stored: Stored, drawings: Sequence[Drawing], notice: str | None) -> str:
+def page(
+    stored: Stored,
+    figures: Path,
+    choices: Iterable[Choice],
+    problems: Mapping[str, str],
+    notice: str | None,
+) -> str:
     summary, keys = stored.summary, stored.cell_keys
     measures = [describe(name, stored.metrics) for name in summary["measure"].unique()]
     plain, paired, split = (
@@ -47,8 +53,15 @@ def page(stored: Stored, drawings: Sequence[Drawing], notice: str | None) -> str
         split=_with_values(measure_tables("variance", summary, keys, split)),
         failures=message_table("failures", failures),
         warnings=message_table("warnings", warnings),
-        drawings=drawings,
+        drawings=[_drawing(figures, choice, problems) for choice in choices],
     )
+
+
+def _drawing(figures: Path, choice: Choice, problems: Mapping[str, str]) -> dict[str, Any]:
+    path = figures / f"{choice.name}.png"
+    problem = problems.get(choice.name, "" if path.is_file() else f"{path.name} is missing")
+    files = {} if problem else {"png": path.read_bytes()}
+    return {"name": choice.name, "caption": choice.caption, "files": files, "problem": problem}
 
 
 def _with_values(tables: list[Table]) -> list[Table]:
@@ -81,7 +94,7 @@ def _template() -> jinja2.Template:
     filters: dict[str, Any] = {
         "base64": lambda content: base64.b64encode(content).decode(),
         "level": level_name,
-        "screen_width": lambda png: int.from_bytes(png[PNG_WIDTH]) * SCREEN_DPI // DPI,
+        "screen_width": lambda png: int(int.from_bytes(png[PNG_WIDTH]) * SCREEN_SCALE),
         "thousands": "{:,}".format,
     }
     environment.filters.update(filters)

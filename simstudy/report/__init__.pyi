@@ -1,0 +1,13 @@
+from .boxes import boxplot as boxplot
+from .heatmaps import heatmap as heatmap
+from .lollipops import lollipop as lollipop
+from .loops import nested_loop as nested_loop
+from .publication import draw_figure as draw_figure
+from .publication import figure_names as figure_names
+from .publication import preload as preload
+from .publication import publish as publish
+from .publication import write_page as write_page
+from .style import PALETTE as PALETTE
+from .style import new_figure as new_figure
+from .style import save as save
+from .zips import zip_plot as zip_plot
