@@ -1,18 +1,8 @@
-"""Measures and their Monte Carlo errors: a frame of runs in, a frame of answers out."""
+"""Measures and their Monte Carlo errors: a frame of runs in, a frame of answers out.
 
-from simstudy.analysis.paired import paired_differences
-from simstudy.analysis.performance import MEASURES
-from simstudy.analysis.precision import precise
-from simstudy.analysis.summary import summarize
-from simstudy.analysis.text import format_estimate, format_summary
-from simstudy.analysis.variance import variance_split
+The names in `__init__.pyi` load on first use, so `intervals` can be imported without pandas.
+"""
 
-__all__ = [
-    "MEASURES",
-    "format_estimate",
-    "format_summary",
-    "paired_differences",
-    "precise",
-    "summarize",
-    "variance_split",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,6 +5,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.intervals import covers
 from simstudy.analysis.table import Block, Table, numbers
 
 METHOD_OUTPUTS = ("estimate", "se", "se_df", "lower", "upper", "p_value")
@@ -64,14 +65,6 @@ class Outputs:
             size = round(1 - self.level, 12)  # 1 - 0.9 is a hair under 0.1.
             np.copyto(rejected, p_value <= size, where=~np.isnan(p_value))
         return rejected
-
-
-def covers(interval: tuple[np.ndarray, np.ndarray], point: np.ndarray) -> np.ndarray:
-    """1 where the closed interval holds the point, 0 where not, NaN where either is missing."""
-    lower, upper = interval
-    covered = ((lower <= point) & (point <= upper)).astype(float)
-    covered[np.isnan(lower) | np.isnan(point)] = np.nan
-    return covered
 
 
 def _usable(name: str, values: np.ndarray) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.cells import find_cells, require
+from simstudy.analysis.columns import RESULT_COLUMNS
 from simstudy.analysis.performance import MEASURES, PROPORTIONS
-from simstudy.analysis.summary import RESULT_COLUMNS
 from simstudy.analysis.table import numbers
 
 DERIVED = ("difference", "variance_data", "variance_starts", "share_starts")

@@ -1,6 +1,6 @@
 """The summary of a study: every measure of every cell, in one long frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.cells import TEXT, find_cells, first_of, matching, names
+from simstudy.analysis.columns import RESULT_COLUMNS, upgraded
 from simstudy.analysis.means import Measure
 from simstudy.analysis.outputs import METHOD_OUTPUTS, Outputs
 from simstudy.analysis.paired import Pairing
 from simstudy.analysis.performance import performance
 from simstudy.analysis.table import Table
 from simstudy.analysis.variance import split
-
-RESULT_COLUMNS = ("measure", "value", "mcse", "n_ok", "n_failed")
 
 
 @np.errstate(all="ignore")
@@ -29,6 +28,8 @@ def summarize(
     reference: Any = None,
     level: float = 0.95,
     null: float | Mapping[str, float] = 0.0,
+    measures: Mapping[str, Callable[..., Any]] | None = None,
+    seed: int = 0,
 ) -> pd.DataFrame:
     """Every measure of every cell of `by`, with its Monte Carlo standard error.
 
@@ -49,18 +50,20 @@ def summarize(
     compare = [name for name in names(compare) if name in by]
     table = Table(runs, by, metrics + _outputs_in(runs))
     pairing = _pairing(table, by, compare, reference)
-    measures = _of_metrics(table, metrics, pairing)
+    if measures:
+        raise NotImplementedError("A study's own measures")
+    ours = _of_metrics(table, metrics, pairing)
     parts = []
     if estimates is None:
-        measures |= _of_outputs(table, pairing, level, null, taken=measures)
+        ours |= _of_outputs(table, pairing, level, null, taken=ours)
     else:
         by_estimand = Table(estimates, names([*by, "estimand"]), _outputs_in(estimates))
         total, shown = by_estimand.totals()
         pairing = _pairing(by_estimand, by, compare, reference)
-        found = _of_outputs(by_estimand, pairing, level, null, taken=measures)
+        found = _of_outputs(by_estimand, pairing, level, null, taken=ours)
         parts.append(_long(by_estimand.cells, found, total, shown))
-    measures |= _counts(table, bare=not measures and not any(map(len, parts)))
-    return _sorted([_long(table.cells, measures, table.size, True), *parts], by)
+    ours |= _counts(table, bare=not ours and not any(map(len, parts)))
+    return upgraded(_sorted([_long(table.cells, ours, table.size, True), *parts], by))
 
 
 def _outputs_in(frame: pd.DataFrame) -> list[str]:

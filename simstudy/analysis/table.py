@@ -61,7 +61,7 @@ class Table:
         self.blocks = list(self._blocks(cell))
         self.size = self.count(np.ones(len(frame), bool))
         if "run_status" in frame:
-            self.keep((frame["run_status"] == "ok").to_numpy(bool, na_value=False))
+            self.keep(frame["run_status"].isin(["ok", "partial"]).to_numpy(bool, na_value=False))
         else:
             self.keep(frame[list(results)].notna().any(axis=1).to_numpy(bool) | (not results))
         sets = np.zeros_like(self.size)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.cells import find_cells
-from simstudy.analysis.summary import RESULT_COLUMNS
+from simstudy.analysis.columns import RESULT_COLUMNS
 
 MISSING = "NA"
 GAP = "  "

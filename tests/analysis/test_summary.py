@@ -39,6 +39,7 @@ def references(summary):
 
 def test_columns():
     expected = [*BY, "estimand", "measure", "value", "mcse", "n_ok", "n_failed"]
+    expected += ["n_excluded", "compared_with", "caution"]
     assert summarize(study(), BY, **OPTIONS).columns.tolist() == expected
 
 
