@@ -2,6 +2,10 @@
 
 import atexit
 import gc
+from contextvars import ContextVar
+
+# True while a study's function runs. NumPy's global generator is then that run's own stream.
+IN_RUN = ContextVar("IN_RUN", default=False)
 
 
 def collect_garbage_rarely() -> None:

@@ -19,7 +19,7 @@ from simstudy.models.table import learn_inputs, read_labels, read_response
 
 
 def assess(
-    model: BaseEstimator, X: Any, y: Any, *, cv: Any = 5, random_state: Any = 0
+    model: BaseEstimator, X: Any, y: Any, *, cv: Any = 5, random_state: Any = None
 ) -> pd.DataFrame:
     """Print and return the held-out performance of `model` and of two baselines.
 
@@ -45,7 +45,7 @@ def assess(
         if codes is None:
             rows[name], losses[name] = _judge_numbers(y[held_out], predictions)
         else:
-            rows[name], losses[name] = _judge_classes(codes[held_out], predictions)
+            rows[name], losses[name] = _judge_classes(codes, predictions, splits)
     losses = pd.DataFrame(losses)
     excess = losses.sub(losses["linear"], axis=0)
     result = pd.DataFrame(rows).T.assign(
@@ -102,8 +102,31 @@ def _judge_numbers(y: np.ndarray, predictions: np.ndarray) -> tuple[dict, np.nda
     return scores, np.mean((y.reshape(predictions.shape) - predictions) ** 2, axis=1)
 
 
-def _judge_classes(codes: np.ndarray, chances: np.ndarray) -> tuple[dict, np.ndarray]:
-    scores = {"error": metrics.zero_one_loss(codes, chances.argmax(axis=1))}
+def _judge_classes(
+    codes: np.ndarray, chances: np.ndarray, splits: list[Split]
+) -> tuple[dict, np.ndarray]:
+    actual = codes[np.concatenate([test for _, test in splits])]
+    scores = {"error": metrics.zero_one_loss(actual, chances.argmax(axis=1))}
     if chances.shape[1] == 2:
-        scores["auc"] = metrics.roc_auc_score(codes, chances[:, 1])
-    return scores, -np.log(np.maximum(chances[np.arange(len(codes)), codes], 1e-15))
+        scores["auc"] = _auc(codes, chances[:, 1], splits)
+    return scores, -np.log(np.maximum(chances[np.arange(len(actual)), actual], 1e-15))
+
+
+def _auc(codes: np.ndarray, chances: np.ndarray, splits: list[Split]) -> float:
+    """The share of pairs of a positive and a negative row, from one fold, that are in order.
+
+    A fold that holds out more positives trains on fewer, and predicts lower throughout, so pairs
+    from different folds would favour the wrong order. Where no fold has both classes, as in
+    leave-one-out, rows are compared by their excess over their fold's training share.
+    """
+    actual = [codes[test] for _, test in splits]
+    predicted = np.split(chances, np.cumsum([len(fold) for fold in actual])[:-1])
+    if not any(np.ptp(fold) for fold in actual):
+        shares = [codes[train].mean() for train, _ in splits]
+        excess = [fold - share for fold, share in zip(predicted, shares, strict=True)]
+        actual, predicted = [np.concatenate(actual)], [np.concatenate(excess).round(12)]
+    folds = [fold for fold in zip(actual, predicted, strict=True) if np.ptp(fold[0])]
+    if not folds:
+        return np.nan
+    pairs = [positive.sum() * (1 - positive).sum() for positive, _ in folds]
+    return float(np.average([metrics.roc_auc_score(*fold) for fold in folds], weights=pairs))

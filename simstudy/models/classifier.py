@@ -10,7 +10,7 @@ from sklearn.preprocessing import LabelEncoder
 from simstudy.models.columns import MAX_LEVELS, listing
 from simstudy.models.network import Net
 from simstudy.models.table import read_labels
-from simstudy.models.task import probabilities
+from simstudy.models.trainer import probabilities
 from simstudy.nets import Fit
 from simstudy.nets.checks import check_choice
 

@@ -8,8 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.preprocessing import OneHotEncoder
 
+from simstudy.models.dates import as_days, meant_as_date
+
 MAX_LEVELS = 1000
 FOR_WORDS = "Correct those cells or, if the values are labels, use .astype('category')."
+FOR_DATES = (
+    "Write dates as 2020-01-31, or convert them with pd.to_datetime(..., format=...). "
+    "If the values are labels, use .astype('category')."
+)
+MOST_CELLS_JUDGED = 1000  # distinct ones, to tell whether a column holds dates
 
 # Looser than float(): "1,5", "$12" and "<0.01" were meant as numbers too.
 NUMERAL = re.compile(r"[-+\u2212<>$€£\s]*[.,]?\d[\d.,\s]*([eE][-+]?\d+)?[%$€£]?")
@@ -33,16 +40,24 @@ def refuse(column: pd.Series, bad: np.ndarray | pd.Series, problem: str, advice:
 
 def refuse_missing(column: pd.Series) -> None:
     missing = column.isna()
-    if not pd.api.types.is_numeric_dtype(column):
+    if column.dtype.kind not in "biufcmM":
         missing |= column.astype(str).str.strip() == ""
     refuse(column, missing, "is missing (NaN or blank)", "Fill or drop those rows first.")
 
 
+def holds_dates(column: pd.Series) -> bool:
+    """Are at least half of the distinct cells dates, times or durations?"""
+    if column.dtype.kind in "biufcmM":
+        return column.dtype.kind in "mM"
+    cells = column.dropna().drop_duplicates().iloc[:MOST_CELLS_JUDGED]
+    return 2 * sum(map(meant_as_date, cells)) >= len(cells) > 0
+
+
 def holds_levels(column: pd.Series) -> bool:
-    """Is this a column of labels, rather than one of numbers with a few words among them?"""
+    """Is this a column of labels, rather than of numbers or dates with a few words among them?"""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return True
-    if column.infer_objects().dtype.kind in "biufcmM":
+    if column.infer_objects().dtype.kind in "biufc" or holds_dates(column):
         return False
     counts = column.dropna().map(_label).value_counts()
     number = MEASUREMENT if len(counts) > FEW_LEVELS else NUMERAL
@@ -59,15 +74,14 @@ def as_numbers(column: pd.Series, advice: str = FOR_WORDS) -> np.ndarray:
     column = column.infer_objects()
     if column.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: column {column.name!r}.")
-    if column.dtype.kind == "M":
-        column = column - pd.Timestamp(0, tz=column.dt.tz)
-    if column.dtype.kind == "m":
-        column = column / pd.Timedelta(days=1)
-    numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if holds_dates(column):
+        numbers, kind, advice = as_days(column), "dates with one possible reading", FOR_DATES
+    else:
+        numbers = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        kind = "numbers"
     if (words := np.isnan(numbers)).any():
-        refuse(
-            column, words, f"should hold numbers but has {listing(column[words].unique())}", advice
-        )
+        problem = f"should hold {kind} but has {listing(column[words].unique())}"
+        refuse(column, words, problem, advice)
     refuse(column, np.isinf(numbers), "is infinite", "Correct or drop those rows first.")
     return numbers
 

@@ -19,7 +19,7 @@ from simstudy.models.table import (
     read_inputs,
     refuse_bad_cells,
 )
-from simstudy.models.task import Order, Task
+from simstudy.models.trainer import Recipe, Trainer
 from simstudy.nets import Activation, Fit, Loss, Settings
 from simstudy.nets.checks import check_choice, check_count, check_numbers
 
@@ -84,7 +84,7 @@ class Net(BaseEstimator, ABC):
         patience: int = 20,
         history: bool = False,
         verbose: bool | None = None,
-        random_state: Any = 0,
+        random_state: Any = None,
     ) -> None:
         self.hidden = hidden
         self.activation = activation
@@ -115,15 +115,15 @@ class Net(BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
         """`validation` is True for each row to validate on, in place of a random fraction."""
-        task = self.prepare(X, y, sample_weight, validation)
+        trainer = self.prepare(X, y, sample_weight, validation)
         self.decay_, self.cv_results_ = self.decay, None
         if np.array_equal(self.hidden, 0):
             self.decay_ = 0.0
         if self.decay_ is None:
-            self.cv_results_ = compare_decays(task, self.hidden, self.cv)
+            self.cv_results_ = compare_decays(trainer, self.hidden, self.cv)
             self.decay_ = float(self.cv_results_["decay"][self.cv_results_["loss"].idxmin()])
-        (committee,) = task.fit([Order(self.hidden, self.decay_, task.weights)], "Fitting")
-        committee.report_trouble(task.settings)
+        (committee,) = trainer.fit([Recipe(self.hidden, self.decay_, trainer.weights)], "Fitting")
+        committee.report_trouble(trainer.settings)
         self.committee_, self.fits_ = committee, committee.members
         self.objective_ = sum(fit.objective for fit in self.fits_) / len(self.fits_)
         self.n_iter_ = max(fit.iterations for fit in self.fits_)
@@ -133,7 +133,7 @@ class Net(BaseEstimator, ABC):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fits_")
 
-    def prepare(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Task:
+    def prepare(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Trainer:
         """Check and encode the data and the settings, and train nothing."""
         check_choice("combine", self.combine, ("best", "average", "bagging"))
         X = learn_inputs(self, X)
@@ -148,7 +148,7 @@ class Net(BaseEstimator, ABC):
         given = []
         if self.start_weights is not None:
             given = list(np.atleast_2d(check_numbers("start_weights", self.start_weights)))
-        return Task(
+        return Trainer(
             X=X,
             targets=targets,
             classes=classes,

@@ -4,13 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import column_or_1d, gen_batches
 
 from simstudy.models.settings import read_seed
 from simstudy.models.splines import Basis, Smooth, smooth
 from simstudy.models.table import learn_inputs, read_inputs, read_response
 from simstudy.nets.checks import check_count
+from simstudy.nets.scale import Scale
 
 FIRST_STIFFNESS = 3.0
 SCREENING_ROWS = 2000
@@ -41,7 +41,7 @@ class ProjectionPursuit(RegressorMixin, BaseEstimator):
         *,
         max_terms: int = 5,
         max_iter: int = 30,
-        random_state: Any = 0,
+        random_state: Any = None,
     ) -> None:
         self.terms = terms
         self.max_terms = max_terms
@@ -102,13 +102,13 @@ class ProjectionPursuit(RegressorMixin, BaseEstimator):
 
 def _whitening(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A centre and a linear map to uncorrelated inputs of variance 1, less any redundant ones."""
-    scaler = StandardScaler()
-    scaled = scaler.fit_transform(X)
-    variances, axes = np.linalg.eigh(scaled.T @ scaled / len(X))
+    scale = Scale.of(X, None)
+    scaled = scale.rows(X)
+    variances, axes = np.linalg.eigh(scaled @ scaled.T / len(X))
     kept = variances > 1e-10
     if not kept.any():
-        return scaler.mean_, np.eye(X.shape[1], 1)
-    return scaler.mean_, axes[:, kept] / np.sqrt(variances[kept]) / scaler.scale_[:, None]
+        return scale.center, np.zeros((X.shape[1], 1))
+    return scale.center, axes[:, kept] / np.sqrt(variances[kept]) / scale.spread[:, None]
 
 
 def _new_direction(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -174,4 +174,5 @@ def _free_parameters(directions: np.ndarray) -> int:
 
 
 def _unit(columns: np.ndarray) -> np.ndarray:
-    return columns / np.linalg.norm(columns, axis=0)
+    lengths = np.linalg.norm(columns, axis=0)
+    return columns / np.where(lengths > 0, lengths, 1.0)

@@ -15,6 +15,7 @@ from sklearn.utils import Tags, gen_batches
 from simstudy.models.settings import read_seed
 from simstudy.models.table import learn_inputs, read_inputs, read_response
 from simstudy.nets.checks import check_amount, check_count
+from simstudy.nets.scale import Scale
 
 DECAYS = np.logspace(-8, 2, 11)
 # A unit's exponent at the typical distance between a case and a centre: from wide to narrow.
@@ -46,7 +47,7 @@ class RadialBasisNetwork(RegressorMixin, BaseEstimator):
         sharpness: float | None = None,
         decay: float | None = None,
         standardize: bool = True,
-        random_state: Any = 0,
+        random_state: Any = None,
     ) -> None:
         self.hidden = hidden
         self.sharpness = sharpness
@@ -71,8 +72,11 @@ class RadialBasisNetwork(RegressorMixin, BaseEstimator):
         y = read_response(y, len(X))
         if len(X) < 2:
             raise ValueError("Too few rows: a radial basis network cannot be fitted to 1 sample.")
-        self.scale_ = StandardScaler().fit(X).scale_ if self.standardize else np.ones(X.shape[1])
-        self.centres_ = self._cluster(X / self.scale_) * self.scale_
+        scale = Scale.of(X, None)
+        # A constant column has an infinite scale, and so no part in any distance.
+        self.scale_ = np.where(self.standardize or scale.constant, scale.spread, 1.0)
+        centres = self._cluster(X / self.scale_) * np.where(scale.constant, 0.0, self.scale_)
+        self.centres_ = np.where(scale.constant, scale.center, centres)
         distances = self._distances(X)
         self.sharpness_, self.decay_ = self._choose(distances, y)
         output = Ridge(self.decay_, solver="svd").fit(np.exp(-self.sharpness_ * distances), y)

@@ -9,12 +9,15 @@ from sklearn.utils import check_random_state
 
 from simstudy.models.columns import listing
 from simstudy.nets.checks import check_choice
+from simstudy.nets.seeds import default_seed
 
 DIRECTIONS = {"up": 1, "down": -1, 1: 1, -1: -1, 0: 0}
 
 
 def read_seed(random_state: Any) -> int:
     """A 32-bit seed from a number, None, or either kind of NumPy generator."""
+    if random_state is None:
+        return default_seed()
     if isinstance(random_state, Integral):
         return int(random_state) % 2**32
     if isinstance(random_state, np.random.Generator):

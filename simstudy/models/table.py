@@ -17,6 +17,7 @@ from simstudy.models.columns import (
     refuse,
     refuse_missing,
 )
+from simstudy.models.dates import TEMPORAL
 
 
 class Table:
@@ -52,7 +53,7 @@ def learn_inputs(model: BaseEstimator, X: Any) -> np.ndarray:
     for name in [name for name in vars(model) if name.endswith("_")]:
         delattr(model, name)  # should this fit fail, the last one must not meet the new columns
     X = _to_pandas(X)
-    if isinstance(X, pd.Series) or _holds_text(X):
+    if isinstance(X, pd.Series) or _holds_text_or_dates(X):
         X = pd.DataFrame(X)
     if isinstance(X, pd.DataFrame):
         model.table_ = Table(X)
@@ -151,7 +152,7 @@ def read_case_weights(sample_weight: Any, rows: int) -> np.ndarray:
 
 
 def _read_array(model: BaseEstimator, X: Any, reset: bool) -> np.ndarray:
-    if isinstance(X, pd.DataFrame) or _holds_text(X):
+    if isinstance(X, pd.DataFrame) or _holds_text_or_dates(X):
         X = np.column_stack([as_numbers(column) for _, column in pd.DataFrame(X).items()])
     ready = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
     return validate_data(
@@ -166,14 +167,14 @@ def _to_pandas(X: Any) -> Any:
     return X.to_pandas() if hasattr(type(X), "to_pandas") else X
 
 
-def _holds_text(X: Any) -> bool:
+def _holds_text_or_dates(X: Any) -> bool:
     if not isinstance(X, list | np.ndarray):
         return False
     cells = np.asarray(X)
     return (
         cells.ndim == 2
-        and cells.dtype.kind in "OU"
-        and any(cell is None or isinstance(cell, str) for cell in cells.flat)
+        and cells.dtype.kind in "OUmM"
+        and any(cell is None or isinstance(cell, (str, *TEMPORAL)) for cell in cells.flat)
     )
 
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from simstudy.models.folds import mixed, split_rows
 from simstudy.models.held_out import DECAYS, compare_decays, compare_settings, only, score
 from simstudy.models.network import Net
-from simstudy.models.task import Order, Task
+from simstudy.models.trainer import Recipe, Trainer
 
 
 def cross_validate(
@@ -30,13 +30,13 @@ def cross_validate(
     it would try. `loss` is the mean log loss or squared error, `se` its standard error over the
     rows, `error` the share misclassified, and `converged` the share of the fits that did.
     """
-    task = _prepare(model, X, y, sample_weight)
+    trainer = _prepare(model, X, y, sample_weight)
     sizes = _levels("hidden", [model.hidden] if hidden is None else hidden)
     if decay is None:
         decay = DECAYS if model.decay is None else [model.decay]
     settings = list(product(sizes, _levels("decay", decay)))
-    splits = split_rows(cv, task.weights, task.classes, task.seed)
-    table = compare_settings(task, settings, splits, "Cross-validating")
+    splits = split_rows(cv, trainer.weights, trainer.classes, trainer.seed)
+    table = compare_settings(trainer, settings, splits, "Cross-validating")
     return table.sort_values("loss", kind="stable", ignore_index=True)
 
 
@@ -56,31 +56,36 @@ def learning_curve(
     shares = sorted(_levels("shares", shares))
     if not 0 < shares[0] <= shares[-1] <= 1:
         raise ValueError(f"shares must be above 0 and at most 1; got {shares}.")
-    task = _prepare(model, X, y, sample_weight)
+    trainer = _prepare(model, X, y, sample_weight)
     decay = model.decay
     if decay is None:
-        tried = compare_decays(task, model.hidden, model.cv)
+        tried = compare_decays(trainer, model.hidden, model.cv)
         decay = tried["decay"][tried["loss"].idxmin()]
-    splits = split_rows(cv, task.weights, task.classes, task.seed)
-    queues = [mixed(train[task.weights[train] > 0], task.classes, task.seed) for train, _ in splits]
+    splits = split_rows(cv, trainer.weights, trainer.classes, trainer.seed)
+    queues = [
+        mixed(train[trainer.weights[train] > 0], trainer.classes, trainer.seed)
+        for train, _ in splits
+    ]
     samples = [[rows[: int(np.ceil(share * len(rows)))] for rows in queues] for share in shares]
-    orders = [Order(model.hidden, decay, only(rows, task.weights)) for s in samples for rows in s]
-    committees = iter(task.fit(orders, "Learning curve"))
+    recipes = [
+        Recipe(model.hidden, decay, only(rows, trainer.weights)) for s in samples for rows in s
+    ]
+    committees = iter(trainer.fit(recipes, "Learning curve"))
     points = []
     for sample in samples:
         folds = [next(committees) for _ in sample]
         points.append(
             {
                 "rows": np.mean([len(rows) for rows in sample]),
-                "training_loss": score(task, folds, sample)["loss"],
-                **score(task, folds, [test for _, test in splits]),
+                "training_loss": score(trainer, folds, sample)["loss"],
+                **score(trainer, folds, [test for _, test in splits]),
             }
         )
     return pd.DataFrame(points)
 
 
-def _prepare(model: Net, X: Any, y: Any, sample_weight: Any) -> Task:
-    """The task of a copy of the model whose decay, like that of each fit to come, is given."""
+def _prepare(model: Net, X: Any, y: Any, sample_weight: Any) -> Trainer:
+    """Prepare a copy of the model. It is given a decay, so that it counts its starts for one."""
     if not isinstance(model, Net):
         raise ValueError(f"model must be a NetRegressor or a NetClassifier; got {model!r}.")
     return clone(model).set_params(decay=0.0).prepare(X, y, sample_weight)

@@ -34,11 +34,10 @@ class Data:
         self.y = np.ascontiguousarray(y.reshape(self.cases, -1))
         self.outputs = self.y.shape[1]
         self.weights, self.held_out = _split_weights(case_weights, validation, self.cases)
-        self.input_scale, self.output_scale = Scale.unit(self.inputs), Scale.unit(self.outputs)
-        if settings.standardize:
-            self.input_scale = Scale.of(self.X, self.weights)
+        self.input_scale = (Scale.of if settings.standardize else Scale.raw)(self.X, self.weights)
+        self.output_scale = Scale.unit(self.outputs)
         if settings.standardize not in (False, "inputs") and settings.output == "linear":
-            self.output_scale = Scale.of(self.y, self.weights)
+            self.output_scale = Scale.of(self.y, self.weights, constant=1.0)
         self.moderate = bool(settings.standardize) or _moderate(self.X)
         self.raw = self.X.size > LARGEST_COPY and self.input_scale.foldable
 

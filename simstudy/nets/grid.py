@@ -11,6 +11,7 @@ import numpy as np
 from simstudy.nets.checks import check_amount, check_count, check_hidden
 from simstudy.nets.fit import Fit
 from simstudy.nets.many import fit_many
+from simstudy.nets.seeds import default_seed
 
 
 def fit_grid(
@@ -21,7 +22,7 @@ def fit_grid(
     starts: int = 10,
     max_iter: int = 1000,
     standardize: bool | str = True,
-    seed: int = 0,
+    seed: int | None = None,
     *,
     progress: Callable[[float], None] | None = None,
     **settings: Any,
@@ -32,7 +33,7 @@ def fit_grid(
     every decay. A fit's start weights depend only on `seed` and on its own size, decay and start,
     so it is the same in any grid. Further keywords are the fields of `Settings`.
     """
-    seed = check_count("seed", seed, 0)
+    seed = default_seed() if seed is None else check_count("seed", seed, 0)
     decays = [check_amount("decay", level) for level in _levels("decay", decay)]
     cells = list(
         product(_levels("hidden", hidden), decays, range(check_count("starts", starts, 1)))

@@ -17,7 +17,7 @@ from simstudy.nets.network import Network
 from simstudy.nets.objective import Objective, block_size
 from simstudy.nets.optimizers import choose_optimizer
 from simstudy.nets.settings import Settings
-from simstudy.nets.training import Outcome, train
+from simstudy.nets.training import LaneResult, train
 
 BATCH_FLOATS = 1_500_000  # a batch works in 12 MB, which a processor's last cache can hold
 
@@ -80,8 +80,8 @@ def fit_many(
     for batch in _batches(requests, shared):
         report = progress and partial(_report, progress, len(fits), len(requests))
         with lane_arithmetic():
-            for lane, outcome in _train([requests[i] for i in batch], shared, report):
-                fits[batch[lane]] = _fit(requests[batch[lane]], outcome, shared)
+            for lane, result in _train([requests[i] for i in batch], shared, report):
+                fits[batch[lane]] = _fit(requests[batch[lane]], result, shared)
     if progress:
         progress(1.0)
     return [fits[i] for i in range(len(requests))]
@@ -142,7 +142,7 @@ def _floats_per_lane(request: Request, settings: Settings) -> int:
 
 def _train(
     batch: list[Request], settings: Settings, report: Callable[[float], None] | None
-) -> Iterator[tuple[int, Outcome]]:
+) -> Iterator[tuple[int, LaneResult]]:
     network = batch[0].network
     decay = np.array([0.0 if each.hidden == 0 else each.decay for each in batch])
     objective = Objective(network, [each.data for each in batch], decay, settings)
@@ -158,10 +158,14 @@ def _start(request: Request, settings: Settings) -> Array:
     model = settings.output, settings.chosen_loss, settings.optimizer
     if request.hidden == 0 and model == ("linear", "squared_error", "bfgs"):
         return request.data.least_squares
-    return request.network.draw(request.rng)
+    weights = request.network.draw(request.rng)
+    if settings.standardize and (constant := request.data.input_scale.constant).any():
+        # Such an input is read as 0, so training would never move its weights.
+        request.network.layers(weights[None])[0][..., 1:][..., constant] = 0.0
+    return weights
 
 
-def _fit(request: Request, outcome: Outcome, settings: Settings) -> Fit:
+def _fit(request: Request, result: LaneResult, settings: Settings) -> Fit:
     return Fit(
         hidden=request.hidden,
         decay=request.decay,
@@ -171,5 +175,5 @@ def _fit(request: Request, outcome: Outcome, settings: Settings) -> Fit:
         input_scale=request.data.input_scale,
         output_scale=request.data.output_scale,
         vector_response=request.data.vector_response,
-        **outcome._asdict(),
+        **result._asdict(),
     )

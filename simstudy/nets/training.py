@@ -11,7 +11,7 @@ from simstudy.nets.lanes import Array, Departure
 from simstudy.nets.optimizers.base import Optimizer
 
 
-class Outcome(NamedTuple):
+class LaneResult(NamedTuple):
     weights: Array
     objective: float
     iterations: int
@@ -20,7 +20,7 @@ class Outcome(NamedTuple):
     validation_history: Array | None = None
 
 
-class Watch:
+class Monitor:
     """Follows each lane from iteration to iteration, for learning curves and early stopping."""
 
     def __init__(self, optimizer: Optimizer) -> None:
@@ -56,31 +56,31 @@ class Watch:
 
 def train(
     optimizer: Optimizer, report: Callable[[float], None] | None
-) -> Iterator[tuple[int, Outcome]]:
+) -> Iterator[tuple[int, LaneResult]]:
     """Sweep until every lane has ended, and yield each with its first position as it does.
 
     `report` hears how many lanes are done, counting a running one by its share of `max_iter`.
     """
     settings, lanes = optimizer.settings, len(optimizer.x)
-    positions, watch = np.arange(lanes), Watch(optimizer)
+    positions, monitor = np.arange(lanes), Monitor(optimizer)
     for sweeps in count():
         ended = optimizer.stuck
         if optimizer.tol is not None:
             ended = ended | ~(np.abs(optimizer.g).max(axis=1) > optimizer.tol)
-        if watch.validated or settings.history:
-            ended = ended | watch.observe(optimizer)
+        if monitor.validated or settings.history:
+            ended = ended | monitor.observe(optimizer)
         if sweeps >= settings.max_iter:
             ended = ended | (optimizer.iterations >= settings.max_iter)
         if np.count_nonzero(ended):
             values = optimizer.values()
             for lane in ended.nonzero()[0].tolist():
-                yield positions[lane], _outcome(optimizer, watch, lane, float(values[lane]))
+                yield positions[lane], _result(optimizer, monitor, lane, float(values[lane]))
             departure = Departure(ended)
             if not departure.remaining:
                 return
             positions = departure.compact(positions)
             optimizer.drop(departure)
-            departure.compact_attributes(watch)
+            departure.compact_attributes(monitor)
         if report and sweeps % 4 == 0:
             report(lanes - len(positions) + optimizer.iterations.sum() / settings.max_iter)
         optimizer.sweep()
@@ -98,9 +98,11 @@ def _ending(optimizer: Optimizer, lane: int, value: float) -> str:
     return "max_iter" if optimizer.iterations[lane] >= optimizer.settings.max_iter else "early_stop"
 
 
-def _outcome(optimizer: Optimizer, watch: Watch, lane: int, value: float) -> Outcome:
+def _result(optimizer: Optimizer, monitor: Monitor, lane: int, value: float) -> LaneResult:
     ending, iterations = _ending(optimizer, lane, value), int(optimizer.iterations[lane])
-    x, value = (optimizer.x, value) if watch.patience is None else (watch.x, float(watch.f[lane]))
+    x, value = (
+        (optimizer.x, value) if monitor.patience is None else (monitor.x, float(monitor.f[lane]))
+    )
     weights = optimizer.objective.weights(x[lane, None])[0].copy()
     objective = np.inf if ending == "diverged" else value
-    return Outcome(weights, objective, iterations, ending, *watch.histories(lane, iterations))
+    return LaneResult(weights, objective, iterations, ending, *monitor.histories(lane, iterations))

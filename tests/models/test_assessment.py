@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import KFold, LeaveOneOut
 
 from simstudy.models import NetClassifier, NetRegressor, ProjectionPursuit, assess
 
@@ -31,3 +32,21 @@ def test_bad_cells_are_named_by_the_users_rows():
     X = pd.DataFrame({"dose": [*range(9), np.nan]}, index=list("abcdefghij"))
     with pytest.raises(ValueError, match=r"'dose' is missing .* in row 'j'"):
         assess(NetRegressor(), X, np.arange(10))
+
+
+@pytest.mark.parametrize("cv", [5, 3, LeaveOneOut()])
+@pytest.mark.parametrize("positives", [2, 7])
+def test_the_constant_has_an_auc_of_a_half_and_a_perfect_ranking_of_one(cv, positives):
+    y = np.arange(16) < positives
+    auc = assess(NetClassifier((), decay=0.1), y[:, None] * 1.0, y, cv=cv)["auc"]
+    assert auc.tolist() == [1, 1, 0.5]
+
+
+def test_the_auc_counts_the_pairs_within_each_fold():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=60)
+    y = x + rng.normal(size=60) > 0.5
+    splits = list(KFold(3).split(x))
+    pairs = [np.subtract.outer(x[t][y[t]], x[t][~y[t]]).ravel() for _, t in splits]
+    auc = assess(NetClassifier(0), x[:, None], y, cv=splits).loc["NetClassifier", "auc"]
+    assert auc == pytest.approx(np.mean(np.concatenate(pairs) > 0))

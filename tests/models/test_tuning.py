@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import log_loss, zero_one_loss
 from sklearn.model_selection import KFold, cross_val_predict
 
-from simstudy.models import NetClassifier, NetRegressor, cross_validate, learning_curve, task
+from simstudy.models import NetClassifier, NetRegressor, cross_validate, learning_curve, trainer
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 3))
@@ -31,8 +31,8 @@ def test_a_batch_of_folds_scores_as_separate_fits_do(iris):
 
 
 def test_the_grid_is_one_call_to_the_core_and_the_best_comes_first(monkeypatch):
-    calls, fit_many = [], task.fit_many
-    monkeypatch.setattr(task, "fit_many", lambda *a, **k: calls.append(a) or fit_many(*a, **k))
+    calls, fit_many = [], trainer.fit_many
+    monkeypatch.setattr(trainer, "fit_many", lambda *a, **k: calls.append(a) or fit_many(*a, **k))
     model = NetRegressor(max_iter=100)
     table = cross_validate(model, X, Y, hidden=[0, 3, (3, 2)], decay=[0.01, 100])
     assert [len(call[0]) for call in calls] == [3 * 2 * 10]

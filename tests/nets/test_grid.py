@@ -46,7 +46,7 @@ def test_no_units_is_least_squares_at_every_decay(X, y):
         ({"decay": "1e-4"}, "decay must be a finite number"),
         ({"decay": [np.nan]}, "decay must be a finite number"),
         ({"starts": 0}, "starts must be a whole number, at least 1"),
-        ({"seed": None}, "seed must be a whole number"),
+        ({"seed": 1.5}, "seed must be a whole number"),
     ],
 )
 def test_bad_grid_is_named(X, y, keywords, message):

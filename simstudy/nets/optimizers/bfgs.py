@@ -5,7 +5,7 @@ import numpy as np
 from simstudy.nets.lanes import Array
 from simstudy.nets.network import Network
 from simstudy.nets.optimizers.curvature import first_guess
-from simstudy.nets.optimizers.descent import Descent, Step
+from simstudy.nets.optimizers.descent import Descent, Move
 
 QUEUE = 16  # updates of H that wait to be added in one product
 WEAK_DECAY = 1e-4  # too little to keep the weights from running away
@@ -30,7 +30,7 @@ class BFGS(Descent):
         self.gamma, self.Mg = np.ones(lanes), np.matvec(self.M, self.g)
         return self.Mg.copy()
 
-    def next_direction(self, step: Step) -> Array:
+    def next_direction(self, step: Move) -> Array:
         Mg = self._times(step.g)
         My = self.Mg - Mg
         for lane in step.failed:

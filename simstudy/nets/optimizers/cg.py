@@ -3,7 +3,7 @@
 import numpy as np
 
 from simstudy.nets.lanes import Array
-from simstudy.nets.optimizers.descent import Descent, Step
+from simstudy.nets.optimizers.descent import Descent, Move
 
 PROBE = 1e-6
 
@@ -17,7 +17,7 @@ class ConjugateGradients(Descent):
         self.search, self.norm = self.g.copy(), np.vecdot(self.g, self.g)
         return self._newton_step()
 
-    def next_direction(self, step: Step) -> Array:
+    def next_direction(self, step: Move) -> Array:
         beta = np.fmax(-np.vecdot(self.g, step.y) / self.norm, 0.0)
         beta[step.failed] = 0.0
         search = self.g + beta[:, None] * self.search

@@ -15,7 +15,7 @@ FADING = 0.6  # what is left of a gain an iteration later
 REVIEW = 4  # sweeps between two looks at which lanes have settled, so that they leave in groups
 
 
-class Step(NamedTuple):
+class Move(NamedTuple):
     """Moving by `-s` changed the gradient by `-y`, to `g`. The direction assumed s.y = `expected`.
 
     The lanes in `failed` went back to where they were.
@@ -74,7 +74,7 @@ class Descent(Optimizer):
             recent[i] = self.recent_gain[i] if hopeful else -np.inf
             if not gain[i] > -100 * promised[i]:  # too wild to learn from
                 tried[i] = g[i]
-        step = Step(s, self.g - tried, tried, promised * share, failed)
+        step = Move(s, self.g - tried, tried, promised * share, failed)
         self.x, self.f, self.g, self.recent_gain = x, f, g, recent
         self.sweeps += 1
         if self.sweeps % REVIEW == 0:
@@ -89,7 +89,7 @@ class Descent(Optimizer):
     def first_direction(self) -> Array: ...
 
     @abstractmethod
-    def next_direction(self, step: Step) -> Array: ...
+    def next_direction(self, step: Move) -> Array: ...
 
 
 def _settled(objective: Objective) -> Array:

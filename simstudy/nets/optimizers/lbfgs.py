@@ -5,7 +5,7 @@ import numpy as np
 from simstudy.nets.lanes import Array, Departure
 from simstudy.nets.network import Network
 from simstudy.nets.optimizers.curvature import Kronecker
-from simstudy.nets.optimizers.descent import Descent, Step
+from simstudy.nets.optimizers.descent import Descent, Move
 
 MEMORY = 20  # steps remembered, and sweeps between two measurements of the curvature
 WARM_UP = 80  # sweeps before the first: bolder early steps saturate the units in poor minima
@@ -32,7 +32,7 @@ class LimitedBFGS(Descent):
         self.rough = Kronecker(self.objective)
         return self.rough.solve(self.g)
 
-    def next_direction(self, step: Step) -> Array:
+    def next_direction(self, step: Move) -> Array:
         s, y, expected = step.s, step.y, step.expected
         sy = np.vecdot(s, y)
         curved = sy > 1e-8 * expected

@@ -13,7 +13,7 @@ from simstudy.nets import Fit, Loss, Settings, fit_many
 MOST_ROWS_TO_MERGE = 1000
 
 
-class Order(NamedTuple):
+class Recipe(NamedTuple):
     """One committee to fit. A case weight of zero leaves the row out."""
 
     hidden: Any
@@ -22,7 +22,7 @@ class Order(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Task:
+class Trainer:
     """`targets` has a column an output; `classes` numbers each row's class, if it has one."""
 
     X: np.ndarray
@@ -37,10 +37,10 @@ class Task:
     seed: int
     verbose: bool | None
 
-    def fit(self, orders: Sequence[Order], title: str) -> list[Committee]:
-        lanes = [(order, start) for order in orders for start in range(self.starts)]
+    def fit(self, recipes: Sequence[Recipe], title: str) -> list[Committee]:
+        lanes = [(recipe, start) for recipe in recipes for start in range(self.starts)]
         rngs = [np.random.default_rng([self.seed, start]) for _, start in lanes]
-        weights = [order.weights for order, _ in lanes]
+        weights = [recipe.weights for recipe, _ in lanes]
         if self.combine == "bagging":
             weights = [self._bootstrap(*pair) for pair in zip(weights, rngs, strict=True)]
         X, targets, case_weights = self._distinct_rows(weights)
@@ -49,8 +49,8 @@ class Task:
             fits = fit_many(
                 [X] * len(lanes),
                 [targets] * len(lanes),
-                [order.hidden for order, _ in lanes],
-                [order.decay for order, _ in lanes],
+                [recipe.hidden for recipe, _ in lanes],
+                [recipe.decay for recipe, _ in lanes],
                 rngs,
                 case_weights=case_weights,
                 validation=[self.validation] * len(lanes),
@@ -59,8 +59,8 @@ class Task:
                 **vars(self.settings),
             )
         return [
-            self._committee(fits[i * self.starts : (i + 1) * self.starts], order.weights)
-            for i, order in enumerate(orders)
+            self._committee(fits[i * self.starts : (i + 1) * self.starts], recipe.weights)
+            for i, recipe in enumerate(recipes)
         ]
 
     def losses(self, outputs: np.ndarray, rows: Any) -> np.ndarray:
