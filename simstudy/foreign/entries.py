@@ -4,11 +4,12 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simstudy.cli.tables import TEXT, Sheet, fold
+from simstudy.foreign.sheet import TEXT, Sheet, fold
 
 MISSING = [
     *("", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "\\n", "none", "missing"),
@@ -85,6 +86,8 @@ def _floats(column: pd.Series) -> pd.Series:
 
 def labels(column: pd.Series, decimal: str) -> pd.Series:
     """A column of levels: numbers if all are, so that they sort, and else text. Blanks are null."""
+    if column.dtype.kind == "f":
+        return _whole_if_all_are(as_typed(column))
     if column.dtype != TEXT:
         return column
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
@@ -92,12 +95,31 @@ def labels(column: pd.Series, decimal: str) -> pd.Series:
     text = _spelling(levels).mask(levels.str.lower() == "none", "none")  # None is a level.
     coded = text.str.match(r"0\d") | text.str.fullmatch(r"[+-]?\d{16,}")  # 007, or a long seed.
     if text.notna().any() and (text.str.fullmatch(_pattern(decimal)) & ~coded).all():
-        levels = _parsed(text, decimal)
-        if (levels.dropna().abs().clip(upper=2**51 + 0.5) % 1 == 0).all():
-            levels = levels.astype("Int64")
+        levels = _whole_if_all_are(_parsed(text, decimal))
     else:
         levels = levels.map(label, na_action="ignore").astype(TEXT).replace("", None)
     return levels.take(codes).set_axis(column.index).rename(column.name)
+
+
+def _whole_if_all_are(levels: pd.Series) -> pd.Series:
+    are_whole = (levels.dropna().abs().clip(upper=2**51 + 0.5) % 1 == 0).all()
+    return levels.astype("Int64") if are_whole else levels
+
+
+def as_typed(column: pd.Series) -> pd.Series:
+    """Stata's 0.1 has single precision, and is 0.10000000149 as a double. This gives 0.1."""
+    if column.dtype != np.float32:
+        return column
+    codes, distinct = pd.factorize(column.to_numpy(), use_na_sentinel=False)
+    return pd.Series(distinct.astype(str).astype(float)[codes], column.index, name=column.name)
+
+
+def find_level(column: pd.Series, typed: str, decimal: str) -> Any:
+    """The level of the column that the user typed, if there is one."""
+    number = labels(pd.Series([typed.replace(".", decimal)], dtype=TEXT), decimal).dropna()
+    spellings = [typed, label(typed), *(n for n in number if not isinstance(n, str))]
+    levels = column.dropna().unique()
+    return next((level for level in levels if level in spellings or str(level) == typed), None)
 
 
 def label(text: str) -> str:

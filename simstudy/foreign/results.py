@@ -1,0 +1,74 @@
+"""The summary of a table made elsewhere, and the folder of results that the report reads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from simstudy.analysis import summarize
+from simstudy.foreign.comparisons import choose_comparisons
+from simstudy.foreign.request import Request
+from simstudy.foreign.runs import Imported, read_runs
+
+
+@dataclass
+class Summarized:
+    """A table made elsewhere, with its measures.
+
+    Attributes
+    ----------
+    table : Imported
+        The runs, and the notes on how they were read.
+    summary : DataFrame
+        A row for each cell and measure, as `analysis.summarize` gives it.
+    compare : list of str
+        The grouping columns that tell methods apart.
+    reference : dict, optional
+        The column and the level of the reference that the user named.
+    """
+
+    table: Imported
+    summary: pd.DataFrame
+    compare: list[str]
+    reference: dict[str, Any] | None
+
+
+def summarize_file(request: Request) -> Summarized:
+    """Read a table of results, and compute every measure of every cell.
+
+    Parameters
+    ----------
+    request : Request
+        The file, which of its columns is which, and what to compare.
+
+    Returns
+    -------
+    Summarized
+        The summary, and the runs behind it.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "results.csv")
+    ...     pd.DataFrame({"b": [1.0, 2.0]}).to_csv(path)
+    ...     found = summarize_file(Request(path, {"estimate": ["b"], "truth": ["1"]}))
+    >>> found.summary.query("measure == 'bias'")["value"].tolist()
+    [0.5]
+    """
+    table = read_runs(request)
+    compare, reference, is_paired = choose_comparisons(table, request)
+    runs, by, estimates = table.runs, table.by, None
+    if "estimand" in by and not table.metrics:
+        runs, by, estimates = runs.iloc[:0], [name for name in by if name != "estimand"], runs
+    summary = summarize(
+        runs,
+        by,
+        metrics=table.metrics,
+        estimates=estimates,
+        compare=compare if is_paired else (),
+        reference=reference if is_paired else None,
+        level=request.level,
+        null=request.null,
+    )
+    return Summarized(table, summary, compare, reference)
