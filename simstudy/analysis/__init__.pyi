@@ -1,8 +1,7 @@
 from .answer import Finding as Finding
 from .columns import RESULT_COLUMNS as RESULT_COLUMNS
 from .columns import upgraded as upgraded
-from .paired import paired_differences as paired_differences
-from .performance import MEASURES as MEASURES
+from .differences import paired_differences as paired_differences
 from .precision import precise as precise
 from .summary import summarize as summarize
 from .text import format_estimate as format_estimate

@@ -9,6 +9,7 @@ import pandas as pd
 
 TEXT = pd.Series(["text"]).dtype  # Whatever this version of pandas uses for text.
 SLICE_ROWS = 1 << 19
+SELF_NAMING = ("generator", "method")  # Columns whose levels need no "name =" before them.
 
 
 def names(columns: str | Iterable[str]) -> list[str]:
@@ -77,18 +78,44 @@ def _without_categories(column: pd.Series) -> pd.Series:
     return pd.Series(pd.array(levels).take(column.cat.codes, allow_fill=True))
 
 
-def matching(cells: pd.DataFrame, between: Sequence[str], reference: Any) -> np.ndarray:
-    """Whether each cell has the reference's levels. A bare level is the method's name."""
-    if reference is None:
-        return np.ones(len(cells), bool)
+def locate(cells: pd.DataFrame, among: pd.DataFrame) -> np.ndarray:
+    """For each cell, the row of `among` that has its levels in those columns, or -1."""
+    if among.empty and len(among.columns):
+        return np.full(len(cells), -1)
+    both = pd.concat([among, cells[among.columns]], ignore_index=True)
+    code = find_cells(both, list(among.columns))[1]
+    return first_of(code, np.arange(len(both)) < len(among))[len(among) :]
+
+
+def phrase(levels: Mapping[Any, Any]) -> str:
+    """Levels in words, such as "trimmed, trim = 0.2". Missing ones are left out."""
+    return ", ".join(
+        level_text(level) if name in SELF_NAMING else f"{name} = {level_text(level)}"
+        for name, level in levels.items()
+        if pd.isna(level) is not True
+    )
+
+
+def level_text(level: Any) -> str:
+    """A level as the user would type it."""
+    return f"{level:.12g}" if isinstance(level, float) else str(level)
+
+
+def as_levels(reference: Any, between: Sequence[str]) -> Mapping[str, Any]:
+    """A reference as a level for some of the compared columns. A bare level names the method."""
+    if reference is None or isinstance(reference, Mapping):
+        require(reference or {}, between, "compared column")
+        return reference or {}
     if not between:
         raise ValueError("A reference needs a grouping column that tells the methods apart.")
-    if not isinstance(reference, Mapping):
-        reference = {"method" if "method" in between else between[0]: reference}
-    require(reference, between, "compared column")
+    return {"method" if "method" in between else between[0]: reference}
+
+
+def matching(cells: pd.DataFrame, between: Sequence[str], reference: Any) -> np.ndarray:
+    """Whether each cell has the reference's levels."""
     found = np.ones(len(cells), bool)
-    for name, level in reference.items():
-        same = cells[name].isna() if level is None else cells[name].isin([level])
+    for name, level in as_levels(reference, between).items():
+        same = cells[name].isna() if pd.isna(level) is True else cells[name].isin([level])
         found &= same.to_numpy(bool)
     return found
 

@@ -69,7 +69,6 @@ def _quantile(df: np.ndarray, probability: float) -> np.ndarray | float:
         return normal
     from scipy.special import stdtrit
 
-    distinct, which = np.unique(df[is_t], return_inverse=True)  # A t quantile is slow.
-    quantile = np.full(df.shape, normal)
-    quantile[is_t] = np.where(distinct > 0, stdtrit(distinct, probability), np.nan)[which]
-    return quantile
+    distinct = np.unique(df[is_t])  # Each only once, since a quantile of t is slow.
+    quantiles = np.where(distinct > 0, stdtrit(distinct, probability), np.nan)
+    return np.append(quantiles, normal)[np.searchsorted(distinct, df)]

@@ -1,12 +1,12 @@
 """Means over data sets, gathered piece by piece. Every measure is a function of such means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
 
 
-class Segments(NamedTuple):
+class Stretches(NamedTuple):
     """The stretches of equal labels in a sorted array."""
 
     labels: np.ndarray
@@ -22,17 +22,21 @@ class Segments(NamedTuple):
         return np.add.reduceat(values, self.first)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
-        """One value a segment, repeated for each of its members."""
+        """One value a stretch, repeated for each of its members."""
         return np.repeat(values, self.sizes)
 
+    def extremes(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each stretch's lowest and highest value, leaving out NaN."""
+        return np.fmin.reduceat(values, self.first), np.fmax.reduceat(values, self.first)
+
     def mean(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each segment's mean and count, leaving out NaN. A constant's mean is exact."""
+        """Each stretch's mean and count, leaving out NaN. A constant's mean is exact."""
         missing = np.isnan(values)
         if missing.any():
             total, count = self.sum(np.where(missing, 0, values)), self.sizes - self.sum(missing)
         else:
             total, count = self.sum(values), self.sizes
-        low, high = np.fmin.reduceat(values, self.first), np.fmax.reduceat(values, self.first)
+        low, high = self.extremes(values)
         return np.where(low == high, low, total / count), count
 
 
@@ -45,7 +49,7 @@ class Mean:
         self._mean = np.zeros(cells)
         self._squares = np.zeros(cells)
 
-    def add(self, cells: Segments, values: np.ndarray, runs: np.ndarray | None) -> None:
+    def add(self, cells: Stretches, values: np.ndarray, runs: np.ndarray | None) -> None:
         """Take in more data sets, by the stable update of Chan, Golub and LeVeque."""
         mean, n = cells.mean(values)
         deviations = values - cells.spread(mean)
@@ -75,11 +79,29 @@ class Mean:
         return np.sqrt(self.variance / self.n)
 
 
+def root(square: Mean) -> tuple[np.ndarray, np.ndarray]:
+    """The square root of a mean, and its MCSE."""
+    value = np.sqrt(square.value)
+    return value, np.where(value > 0, square.mcse / (2 * value), square.mcse)
+
+
 @dataclass
-class Measure:
-    """One measure for every cell: `runs` went into it, and the cells `shown` report it."""
+class Measured:
+    """One measure's numbers, with an entry for every cell."""
 
     value: np.ndarray
     mcse: np.ndarray
-    runs: np.ndarray
-    shown: np.ndarray | bool = True
+    runs: np.ndarray  # How many went into the value.
+    shown: np.ndarray | bool = True  # The cells that report it.
+    paired: bool = False  # Whether it compares the cell with its reference.
+    cautions: dict[int, str] = field(default_factory=dict)  # By cell.
+
+    def columns(self, total: np.ndarray, excluded: np.ndarray) -> dict[str, np.ndarray]:
+        """The numbers and counts as a summary has them, given each cell's runs."""
+        return {
+            "value": self.value,
+            "mcse": np.where(np.isfinite(self.value) & np.isfinite(self.mcse), self.mcse, np.nan),
+            "n_ok": self.runs,
+            "n_failed": total - self.runs - excluded,
+            "n_excluded": excluded,
+        }

@@ -7,19 +7,35 @@ import pandas as pd
 
 from simstudy.analysis.cells import find_cells, require
 from simstudy.analysis.columns import RESULT_COLUMNS
-from simstudy.analysis.performance import MEASURES, PROPORTIONS
-from simstudy.analysis.table import numbers
-
-DERIVED = ("difference", "variance_data", "variance_starts", "share_starts")
+from simstudy.analysis.grouped import numbers
+from simstudy.measures import describe
 
 
 def precise(summary: pd.DataFrame, targets: Mapping[str, float]) -> pd.DataFrame:
-    """The rows of `summary` that `targets` (a largest MCSE by measure) apply to, judged.
+    """Hold each cell's Monte Carlo errors against their targets.
 
-    Two columns are added: `target`, and `precise`, which says whether `mcse` meets it. Here `mcse`
-    is infinite where one data set gives none. For a proportion, it is at least Agresti and Coull's
-    for no event in n data sets, about 1.4 / n, so that seeing only 0s or only 1s is not precision.
-    Cells where the measure is undefined, or where every run failed, are left out.
+    Parameters
+    ----------
+    summary : DataFrame
+        What `summarize` returns.
+    targets : dict of str to float
+        The largest acceptable MCSE, by measure.
+
+    Returns
+    -------
+    DataFrame
+        The rows concerned, with the columns `target` and `precise`. Here `mcse` is infinite where
+        one data set gives none. For a proportion it is at least Agresti and Coull's for no event
+        in n data sets, about 1.4 / n, so that seeing only 0s or only 1s is not precision. Cells
+        where the measure is undefined, or where every run failed, are left out.
+
+    Examples
+    --------
+    >>> from simstudy.analysis import summarize
+    >>> summary = summarize(pd.DataFrame({"estimate": [1.0, 3.0], "truth": 2.0}), [])
+    >>> precise(summary, {"bias": 0.1})[["mcse", "target", "precise"]]
+       mcse  target  precise
+    0   1.0     0.1    False
     """
     require(targets, summary["measure"], "measure")
     for name, target in targets.items():
@@ -34,7 +50,7 @@ def precise(summary: pd.DataFrame, targets: Mapping[str, float]) -> pd.DataFrame
         if summary["n_ok"][summary["measure"] == name].any():
             raise ValueError(f"The measure {name!r} is undefined in every cell.")
     p = 2 / (n + 4)
-    floor = np.where(_is_proportion(rows, set(summary["measure"])), p * (1 - p) / (n + 4), 0)
+    floor = np.where(_is_proportion(rows), p * (1 - p) / (n + 4), 0)
     mcse = np.maximum(rows["mcse"].fillna(np.inf), np.sqrt(floor))
     limit = rows["measure"].map(dict(targets)).astype(float)
     return rows.assign(mcse=mcse, target=limit, precise=mcse <= limit)
@@ -51,9 +67,10 @@ def _data_sets(summary: pd.DataFrame) -> np.ndarray:
     return np.where(sets[cell] > 0, np.minimum(runs, sets[cell]), runs)
 
 
-def _is_proportion(rows: pd.DataFrame, measures: set[str]) -> pd.Series:
-    """Coverage and power; and any metric that has only ever been 0, or only 1."""
-    derived = {f"{name}_{part}" for name in {*measures, "estimate"} for part in DERIVED}
-    is_metric = ~rows["measure"].isin([*MEASURES, *derived])
+def _is_proportion(rows: pd.DataFrame) -> pd.Series:
+    """A built-in proportion; and a user's metric or measure that has only been 0, or only 1."""
+    records = {name: describe(name) for name in rows["measure"].unique()}
+    proportions = [name for name, record in records.items() if record.proportion]
+    of_user = [name for name, record in records.items() if not record.meaning]
     unvaried = rows["value"].isin([0, 1]) & (rows["mcse"] == 0)
-    return rows["measure"].isin(PROPORTIONS) | (is_metric & unvaried)
+    return rows["measure"].isin(proportions) | (rows["measure"].isin(of_user) & unvaried)

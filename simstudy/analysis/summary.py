@@ -1,20 +1,24 @@
 """The summary of a study: every measure of every cell, in one long frame."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.cells import TEXT, find_cells, first_of, matching, names
-from simstudy.analysis.columns import RESULT_COLUMNS, upgraded
-from simstudy.analysis.means import Measure
-from simstudy.analysis.outputs import METHOD_OUTPUTS, Outputs
+from simstudy.analysis.cells import find_cells, names, phrase
+from simstudy.analysis.columns import RESULT_COLUMNS, long_frame
+from simstudy.analysis.grouped import GIVEN, Grouped
+from simstudy.analysis.means import Measured
+from simstudy.analysis.outputs import METHOD_OUTPUTS, STANDARD, Outputs, outputs_in
+from simstudy.analysis.own import OwnMeasure, columns_of, inputs_of
 from simstudy.analysis.paired import Pairing
 from simstudy.analysis.performance import performance
-from simstudy.analysis.table import Table
+from simstudy.analysis.reference import choose_reference, pair_with
 from simstudy.analysis.variance import split
+
+Functions = Mapping[str, Callable[..., Any]]
 
 
 @np.errstate(all="ignore")
@@ -28,130 +32,164 @@ def summarize(
     reference: Any = None,
     level: float = 0.95,
     null: float | Mapping[str, float] = 0.0,
-    measures: Mapping[str, Callable[..., Any]] | None = None,
+    measures: Functions | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Every measure of every cell of `by`, with its Monte Carlo standard error.
+    """Every measure of every cell, with its Monte Carlo standard error.
 
-    `metrics` are the columns to average. The standard outputs come from `estimates`, a row a run
-    and estimand, or else from `runs`. `replicate`, `start` and `run_status` are used if present.
+    Each measure uses every run that has what it needs, and counts the rest as failed.
 
-    `compare` are the columns of `by` that tell methods apart. Among cells that differ only in
-    those, the reference is the first in sorted order that fits `reference`: a method's name, a
-    dict of levels, or None for any. Where none fits, the paired measures are missing.
+    Parameters
+    ----------
+    runs : DataFrame
+        A row a run. `replicate`, `start`, `run_status` and `run_excluded` are used if present.
+        So is `given:NAME`, which is True where a run gave the column NAME, if only as NaN.
+    by : str or list of str
+        The grouping columns. Each combination of their levels is a cell.
+    metrics : str or list of str
+        The columns to average.
+    estimates : DataFrame, optional
+        The standard outputs, with a row a run and `estimand`. By default they are in `runs`.
+    compare : str or list of str
+        The columns of `by` that tell methods apart.
+    reference : str or dict, optional
+        A method's name, or levels of `compare`. The reference is the first setting that fits, in
+        sorted order. In a scenario that lacks it, the paired measures are missing.
+    level : float
+        The confidence level of the intervals; 1 less the size of the tests.
+    null : float or dict
+        The value that `power` tests, or one for each estimand.
+    measures : dict of str to function, optional
+        Your own measures. A function takes columns of a cell's runs by name, as NumPy arrays, and
+        returns a number or a dict of numbers.
+    seed : int
+        Seeds the resampling that gives your own measures their MCSEs.
 
-    The result has the columns `by`, `estimand`, `measure`, `value`, `mcse`, `n_ok`, `n_failed`.
+    Returns
+    -------
+    DataFrame
+        A row a cell, estimand and measure, with the columns `by`, `estimand`, `measure`, `value`,
+        `mcse`, `n_ok`, `n_failed`, `n_excluded`, `compared_with` and `caution`.
+
+    Examples
+    --------
+    >>> runs = pd.DataFrame({"method": "a", "estimate": [1.0, 2.0, 6.0], "truth": 2.0})
+    >>> summary = summarize(runs, "method", measures={"largest": lambda estimate: estimate.max()})
+    >>> summary.set_index("measure").loc[["bias", "largest"], "value"].tolist()
+    [1.0, 6.0]
     """
-    by, metrics = names(by), names(metrics)
-    if not 0 < level < 1:
-        raise ValueError(f"The level must lie between 0 and 1, such as 0.95, not {level}.")
+    by, metrics, measures = names(by), names(metrics), dict(measures or {})
     if taken := [name for name in by if name in RESULT_COLUMNS]:
         raise ValueError(f"Rename the grouping column {taken[0]!r}: the summary needs that name.")
-    compare = [name for name in names(compare) if name in by]
-    table = Table(runs, by, metrics + _outputs_in(runs))
-    pairing = _pairing(table, by, compare, reference)
-    if measures:
-        raise NotImplementedError("A study's own measures")
-    ours = _of_metrics(table, metrics, pairing)
+    if taken := [name for name in metrics if name.partition("[")[0] in measures]:
+        raise ValueError(f"A metric and a measure are both called {taken[0]!r}. Rename one.")
+    compare = [name for name in by if name in names(compare)]
+    grouped = Grouped(runs, by, metrics + outputs_in(runs))
+    by_estimand = None
+    of_estimands: Functions = {}
+    if estimates is not None:
+        estimates, of_estimands = _for_estimands(runs, estimates, by, measures)
+        whole_runs = None if "estimand" in by else grouped
+        by_estimand = Grouped(
+            estimates, names([*by, "estimand"]), outputs_in(estimates), whole_runs
+        )
+    levels = choose_reference(
+        by_estimand if by_estimand and runs.empty else grouped, compare, reference
+    )
+
+    pairing, outputs = pair_with(grouped, compare, levels), Outputs(grouped, level, null)
+    of_runs = {name: f for name, f in measures.items() if name not in of_estimands}
+    found = _of_metrics(grouped, metrics, pairing, taken=measures)
+    own = _of_own(of_runs, outputs, pairing, seed)
     parts = []
-    if estimates is None:
-        ours |= _of_outputs(table, pairing, level, null, taken=ours)
+    if by_estimand is None:
+        found |= _of_outputs(outputs, pairing, taken=found | own)
     else:
-        by_estimand = Table(estimates, names([*by, "estimand"]), _outputs_in(estimates))
-        total, shown = by_estimand.totals()
-        pairing = _pairing(by_estimand, by, compare, reference)
-        found = _of_outputs(by_estimand, pairing, level, null, taken=ours)
-        parts.append(_long(by_estimand.cells, found, total, shown))
-    ours |= _counts(table, bare=not ours and not any(map(len, parts)))
-    return upgraded(_sorted([_long(table.cells, ours, table.size, True), *parts], by))
+        paired, outputs = pair_with(by_estimand, compare, levels), Outputs(by_estimand, level, null)
+        theirs = _of_own(of_estimands, outputs, paired, seed)
+        ours = _of_outputs(outputs, paired, taken=found | own | theirs)
+        parts.append(long_frame(by_estimand, ours | theirs, paired, phrase(levels)))
+    found |= own
+    counts = _counts(grouped, bare=not found and not any(map(len, parts)))
+    found |= _renamed(counts, found, "summary_")
+    return _sorted([long_frame(grouped, found, pairing, phrase(levels)), *parts], by)
 
 
-def _outputs_in(frame: pd.DataFrame) -> list[str]:
-    return [name for name in METHOD_OUTPUTS if name in frame]
+def _for_estimands(
+    runs: pd.DataFrame, estimates: pd.DataFrame, by: list[str], measures: Functions
+) -> tuple[pd.DataFrame, Functions]:
+    """The own measures that go by estimand, and the estimates with every column that they take."""
+    present = columns_of(estimates)
+    by_estimand = {*STANDARD, "estimand"} & set(present)
+    inputs = {name: inputs_of(name, f, present + columns_of(runs)) for name, f in measures.items()}
+    chosen = {name: f for name, f in measures.items() if by_estimand & set(inputs[name])}
+    if lacking := names(c for name in chosen for c in inputs[name] if c not in present):
+        keys = [*by, *(name for name in ("replicate", "start") if name in runs)]
+        if "replicate" not in keys or not set(keys) <= set(present):
+            raise ValueError(
+                f"A measure takes {lacking[0]!r} beside the estimates, so both the runs and the "
+                "estimates need the columns that identify a run: replicate, and start if any."
+            )
+        wanted = [*keys, *lacking, *(GIVEN + name for name in lacking)]
+        estimates = estimates.merge(runs.filter(wanted), how="left", on=keys)
+    return estimates, chosen
 
 
-def _pairing(table: Table, by: list[str], compare: list[str], reference: Any) -> Pairing | None:
-    """Pair each cell with its reference method, estimand by estimand; None if it has no rival."""
-    methods, method = find_cells(table.cells, by)
-    family = find_cells(methods, [name for name in by if name not in compare])[1]
-    chosen = first_of(family, matching(methods, compare, reference))[method]
-    has_rival = (np.bincount(family)[family] > 1)[method]
-    if not has_rival.any():
-        return None
-    same_target = find_cells(table.cells, [name for name in table.cells if name not in compare])[1]
-    return Pairing(table, first_of(same_target, method == chosen), has_rival)
-
-
-def _of_metrics(table: Table, metrics: list[str], pairing: Pairing | None) -> dict[str, Measure]:
-    means = table.average(lambda block: ((name, table.read(block, name)) for name in metrics))
-    measures = {m: table.measure(means[m].value, means[m].mcse, means[m]) for m in metrics}
-    derived: dict[str, Measure] = {}
-    readers = {name: partial(table.read, name=name) for name in metrics}
-    if pairing:
-        derived |= {f"{name}_difference": pairing.difference(readers[name]) for name in metrics}
-    if table.has_starts.any():
-        for name in metrics:
-            derived |= {f"{name}_{part}": m for part, m in split(table, readers[name]).items()}
-    return measures | _renamed(derived, measures, "summary_")
+def _of_metrics(
+    runs: Grouped, metrics: list[str], pairing: Pairing | None, taken: Collection[str]
+) -> dict[str, Measured]:
+    means = runs.average(lambda slab: ((name, runs.read(slab, name)) for name in metrics))
+    found, differences = {}, {}
+    parts: dict[str, Measured] = {}
+    for name in metrics:
+        mean, read, gives = means[name], partial(runs.read, name=name), runs.gives_metric(name)
+        found[name] = runs.measured(mean.value, mean.mcse, mean.runs, gives)
+        if pairing:
+            differences[f"{name}_difference"] = pairing.difference(read, gives)
+        if runs.has_starts.any():
+            parts |= {f"{name}_{part}": m for part, m in split(runs, read, gives).items()}
+    return found | _renamed(differences | parts, {*found, *taken}, "summary_")
 
 
 def _of_outputs(
-    table: Table,
-    pairing: Pairing | None,
-    level: float,
-    null: float | Mapping[str, float],
-    taken: Mapping[str, Measure],
-) -> dict[str, Measure]:
-    if not _outputs_in(table.frame):
+    outputs: Outputs, pairing: Pairing | None, taken: Collection[str]
+) -> dict[str, Measured]:
+    if not any(outputs.present[name] for name in METHOD_OUTPUTS):
         return {}
-    estimands = table.cells.get("estimand", [None] * len(table.cells))
-    nulls = [null.get(name, 0) if isinstance(null, Mapping) else null for name in estimands]
-    outputs = Outputs(table, level, np.array(nulls, float))
-    measures = performance(outputs, pairing)
-    if "estimate" in table.frame and table.has_starts.any():
-        measures |= {f"estimate_{part}": m for part, m in split(table, outputs.error).items()}
-    return _renamed(measures, taken, "estimate_")
+    found = performance(outputs, pairing)
+    if outputs.present["estimate"] and outputs.runs.has_starts.any():
+        parts = split(outputs.runs, outputs.centred, outputs.given["estimate"])
+        found |= {f"estimate_{part}": m for part, m in parts.items()}
+    return _renamed(found, taken, "estimate_")
+
+
+def _of_own(
+    functions: Functions, outputs: Outputs, pairing: Pairing | None, seed: int
+) -> dict[str, Measured]:
+    found: dict[str, Measured] = {}
+    differences: dict[str, Measured] = {}
+    for name, function in functions.items():
+        own = OwnMeasure(name, function, outputs, seed)
+        found |= own.measured()
+        if pairing:
+            differences |= {f"{key}_difference": m for key, m in own.differences(pairing).items()}
+    return found | _renamed(differences, found, "summary_")
 
 
 def _renamed(
-    ours: dict[str, Measure], theirs: Mapping[str, Measure], prefix: str
-) -> dict[str, Measure]:
-    """A user's metric keeps its name, such as `mse`; our measure of that name gives way."""
+    ours: dict[str, Measured], theirs: Collection[str], prefix: str
+) -> dict[str, Measured]:
+    """A user's metric or measure keeps its name, such as `mse`; ours of that name gives way."""
     return {prefix + name if name in theirs else name: m for name, m in ours.items()}
 
 
-def _counts(table: Table, bare: bool) -> dict[str, Measure]:
+def _counts(runs: Grouped, bare: bool) -> dict[str, Measured]:
     """With several starts, the number of data sets behind `n_ok`; and a row for a bare cell."""
-    if not bare and not table.has_starts.any():
+    if not bare and not runs.has_starts.any():
         return {}
-    ok = table.average(lambda block: [("ok", np.where(table.ok.take(block.rows), 0.0, np.nan))])
+    ok = runs.average(lambda slab: [("ok", np.where(runs.ok.take(slab.rows), 0.0, np.nan))])
     sets = ok["ok"].n.astype(float)
-    return {"data_sets": Measure(sets, np.zeros_like(sets), table.n_ok, table.has_starts | bare)}
-
-
-def _long(
-    cells: pd.DataFrame, measures: dict[str, Measure], total: np.ndarray, shown: np.ndarray | bool
-) -> pd.DataFrame:
-    """A row for each cell and measure."""
-
-    def stacked(field: str, dtype: type) -> np.ndarray:
-        grid: np.ndarray = np.empty((len(cells), len(measures)), dtype)
-        for position, measure in enumerate(measures.values()):
-            grid[:, position] = getattr(measure, field)
-        return grid
-
-    cell, which = at = np.nonzero(stacked("shown", bool) & np.reshape(shown, (-1, 1)))
-    value, mcse, runs = stacked("value", float), stacked("mcse", float), stacked("runs", np.int64)
-    rows = cells.take(cell).reset_index(drop=True)
-    estimand = rows.pop("estimand") if "estimand" in rows else pd.Series(None, rows.index, TEXT)
-    return rows.assign(
-        estimand=estimand.astype(TEXT),
-        measure=pd.Series(list(measures), dtype=TEXT).array.take(which),
-        value=value[at],
-        mcse=np.where(np.isfinite(value) & np.isfinite(mcse), mcse, np.nan)[at],
-        n_ok=runs[at],
-        n_failed=total[cell] - runs[at],
-    )
+    return {"data_sets": Measured(sets, np.zeros_like(sets), runs.n_ok, runs.has_starts | bare)}
 
 
 def _sorted(parts: list[pd.DataFrame], by: list[str]) -> pd.DataFrame:

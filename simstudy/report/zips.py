@@ -6,8 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from simstudy.analysis.outputs import METHOD_OUTPUTS, Outputs, covers
-from simstudy.analysis.table import Table
+from simstudy.analysis.intervals import covers, limits
 from simstudy.report.labels import add_legend, fit_axis_label, space_x_ticks
 from simstudy.report.levels import Columns, levels_of, numbers
 from simstudy.report.panels import Panels, Titles, in_order_of
@@ -32,7 +31,7 @@ def zip_plot(
     and `se_df`. They are ranked by their centre's distance from the truth, in half-widths, so the
     colour changes at the coverage. Of many intervals, evenly spaced ranks are drawn.
     """
-    lower, upper = _intervals(estimates, level, levels_of(estimates, col).codes)
+    lower, upper = _intervals(estimates, level)
     known = ~np.isnan(lower + upper)
     if not known.any():
         raise ValueError(
@@ -62,19 +61,17 @@ def zip_plot(
     return figure
 
 
-def _intervals(estimates: pd.DataFrame, level: float, panel: np.ndarray) -> np.ndarray:
+def _intervals(estimates: pd.DataFrame, level: float) -> np.ndarray:
     """Lower and upper limits less the truth; NaN for a run that failed or has no interval."""
     if not 0 < level < 1:
         raise ValueError(f"the level must lie between 0 and 1, such as 0.95, not {level}")
     truth = numbers(estimates, "truth")
-    results = [name for name in METHOD_OUTPUTS if name in estimates]
-    frame = estimates.filter([*results, "truth", "run_status"]).assign(panel=panel)
-    table = Table(frame.reset_index(drop=True), ["panel"], results)
-    outputs = Outputs(table, level, null=np.zeros(len(table.cells)))
-    limits = np.full((2, len(frame)), np.nan)
-    for block in table.blocks:
-        limits[:, block.rows] = outputs.interval(block)
-    return limits - truth
+    outputs = ("estimate", "se", "se_df", "lower", "upper")
+    given = {n: numbers(estimates, n) if n in estimates else np.nan * truth for n in outputs}
+    found = np.array(limits(**given, level=level)) - truth
+    if "run_status" in estimates:
+        found[:, ~estimates["run_status"].isin(["ok", "partial"]).to_numpy(bool)] = np.nan
+    return found
 
 
 def _draw(axes: Axes, lower: np.ndarray, upper: np.ndarray) -> None:

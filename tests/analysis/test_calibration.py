@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simstudy.analysis import MEASURES, summarize
+from simstudy.analysis import paired_differences, summarize
+from simstudy.measures import MEASURES
 
 STUDIES = 400  # So a standard deviation over the studies is itself known to about 4%.
 REPLICATES = 250
@@ -54,5 +55,32 @@ def ratios(runs):
     ids=str,
 )
 def test_every_mcse_is_calibrated(design):
-    expected = {*MEASURES, *PAIRED, *(SPLIT if "starts" in design else [])}
+    expected = {
+        *MEASURES.keys() - {"type_1_error"},
+        *PAIRED,
+        *(SPLIT if "starts" in design else []),
+    }
     assert ratios(studies(**design)) == pytest.approx(dict.fromkeys(expected, 1), abs=0.17)
+
+
+def test_the_mcse_of_every_paired_difference_is_calibrated():
+    runs = studies(failures=0.1).query("study < 200")
+    for name in ("coverage", "rmse", "empirical_se", "model_se", "model_se_error"):
+        found = paired_differences(runs, name, by="study")
+        assert np.sqrt(np.mean(found["mcse"] ** 2)) == pytest.approx(found["value"].std(), rel=0.17)
+
+
+def three(estimate, truth, loss, se):
+    error = np.sort(estimate - truth)
+    middle, tail = error[len(error) // 2], error[int(0.95 * len(error))]
+    return {"median": middle, "tail": tail, "ratio": loss.sum() / se.sum()}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("design", [{}, {"starts": 3, "failures": 0.3}], ids=str)
+def test_the_mcse_of_a_studys_own_measure_is_calibrated(design):
+    summary = summarize(studies(**design), ["study", "method"], measures={"own": three})
+    rows = summary[(summary["method"] == "b") & summary["measure"].str.startswith("own")]
+    stated = (rows["mcse"] ** 2).groupby(rows["measure"]).mean() ** 0.5
+    found = stated / rows.groupby("measure")["value"].std()
+    assert found.tolist() == pytest.approx([1] * 6, abs=0.2)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy.analysis import paired_differences, summarize
+from simstudy.measures import MEASURES
 
 
 def grid(seed=0, starts=1):
@@ -23,7 +24,7 @@ def test_only_replicates_where_both_succeeded_are_used():
             "run_status": ["ok"] * 4 + ["error", "ok", "ok", "error"],
         }
     )
-    assert paired_differences(runs, "loss").to_numpy().tolist() == [["b", "a", 2, 1, 2, 2]]
+    assert paired_differences(runs, "loss").to_numpy().tolist() == [["b", "a", 2, 1, 2, 2, 0]]
 
 
 @given(st.integers(0, 1000), st.integers(1, 3))
@@ -73,3 +74,55 @@ def test_a_failed_run_counts_against_every_estimand():
     runs = pd.concat([ok.assign(estimand="x"), ok.assign(estimand="y"), failed])
     found = paired_differences(runs, "loss", by="estimand")[["estimand", "n_ok", "n_failed"]]
     assert found.to_numpy().tolist() == [["x", 2, 1], ["y", 2, 1]]
+
+
+def two_methods(starts=1):
+    runs = grid(starts=starts).query("n == 10 and method != 'c'").drop(columns="loss")
+    rng = np.random.default_rng(0)
+    return runs.assign(estimate=rng.normal(size=len(runs)), se=rng.random(len(runs)), truth=0.3)
+
+
+@pytest.mark.parametrize("starts", [1, 3])
+def test_every_measure_differs_by_what_the_summary_shows(starts):
+    runs = two_methods(starts)
+    values = summarize(runs, "method", null=0.3).set_index(["measure", "method"])["value"]
+    for name in MEASURES:
+        found = paired_differences(runs, name, null=0.3)
+        assert found["value"].item() == pytest.approx(values[name, "b"] - values[name, "a"]), name
+        assert found["n_ok"].item() == 9 * starts
+
+
+def test_a_difference_in_coverage_has_mcnemars_error():
+    runs = pd.DataFrame({"method": list("aaaabbbb"), "lower": [0, 0, 0, 2, 2, 2, 0, 2], "truth": 1})
+    found = paired_differences(runs, "coverage")
+    assert found[["value", "mcse"]].iloc[0].tolist() == pytest.approx([-0.5, np.sqrt(1 / 12)])
+
+
+@pytest.mark.parametrize(
+    ("measure", "message"), [("covrage", "Did you mean 'coverage'"), ("power", "needs p_value")]
+)
+def test_a_measure_that_cannot_be_compared_says_why(measure, message):
+    with pytest.raises(ValueError, match=message):
+        paired_differences(grid(), measure, by="n")
+
+
+@pytest.mark.parametrize(("location", "scale"), [(0, 1), (1000, 0.1), (0, 1e-20)])
+def test_differences_at_the_level_of_rounding_are_zero_and_larger_ones_are_not(location, scale):
+    estimate = location + scale * np.random.default_rng(0).normal(size=500)
+    variants = {
+        "a": estimate,
+        "b": estimate * (1 + 4e-16),
+        "c": location + (estimate - location) * 1.00001,
+    }
+    runs = pd.concat(pd.DataFrame({"method": k, "estimate": v}) for k, v in variants.items())
+    runs = runs.assign(truth=location, loss=abs(runs["estimate"] - location))
+    own = {"spread": lambda estimate: estimate.std()}
+    paired = summarize(runs, "method", metrics="loss", measures=own).query("compared_with == 'a'")
+    assert paired.query("method == 'b'")[["value", "mcse"]].to_numpy().tolist() == [[0, 0]] * 4
+    assert paired.query("method == 'c'")["value"].ne(0).all()
+
+
+def test_a_shared_absurd_value_does_not_turn_a_difference_into_rounding():
+    loss = np.r_[1e18, np.arange(99.0)]
+    runs = pd.DataFrame({"method": np.repeat(["a", "b"], 100), "loss": np.r_[loss, loss + 1]})
+    assert paired_differences(runs, "loss")["value"].item() == 0.99

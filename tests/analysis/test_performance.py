@@ -30,6 +30,24 @@ def test_a_small_table_by_hand():
     assert pair(found, "coverage") == (0.75, np.sqrt(3) / 8)
     assert pair(found, "bias_eliminated_coverage") == (0.5, 0.25)
     assert pair(found, "power") == (0.75, np.sqrt(3) / 8)
+    assert pair(found, "mean_estimate") == (3, sd / 2)
+    assert found.loc["median_error", "value"] == 0.5
+    assert pair(found, "interval_width") == (2 * 1.959964, 0)
+    assert pair(found, "miss_below") == (0, 0)
+    assert pair(found, "miss_above") == (0.25, np.sqrt(3) / 8)
+
+
+def test_power_is_also_named_type_1_error_where_the_truth_is_the_null():
+    runs = pd.DataFrame(
+        {"cell": list("aabbcc"), "truth": [2, 2, 3, 3, 1, 3], "p_value": [0, 1] * 3}
+    )
+    found = summarize(runs, "cell", null=2)
+    assert found[["cell", "measure", "value"]].to_numpy().tolist() == [
+        ["a", "power", 0.5],
+        ["a", "type_1_error", 0.5],
+        ["b", "power", 0.5],
+        ["c", "power", 0.5],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -61,27 +79,19 @@ def test_a_varying_truth_is_subtracted():
     truth, error = np.array([10.0, -20, 30, 5]), np.array([-1.0, 0, 1, 4])
     varying = measures(estimate=truth + error, se=1.0, truth=truth)
     fixed = measures(estimate=error, se=1.0, truth=0.0)
-    pd.testing.assert_frame_equal(*(f.drop(["relative_bias", "power"]) for f in (varying, fixed)))
+    same = varying.index.drop(["mean_estimate", "relative_bias", "power"])
+    pd.testing.assert_frame_equal(varying.loc[same], fixed.loc[same])
 
 
 def test_relative_bias_is_undefined_where_a_truth_is_zero():
     assert pair(measures(estimate=[0.0, 2, 3], truth=[0.0, 1, 1]), "relative_bias") == (NAN, NAN)
 
 
-@pytest.mark.parametrize("output", ["estimate", "se", "p_value"])
-@pytest.mark.parametrize("bad", [NAN, np.inf])
-def test_a_non_finite_output_is_a_failure_and_not_an_acceptance(output, bad):
-    columns = {"estimate": [5.0, 6, 7], "se": [1.0, 1, 1], "p_value": [0.0, 0, 0]}
-    columns[output][0] = bad
-    found = measures(**columns, truth=6.0)
-    assert found.loc["power", "value"] == 1
-    assert found[["n_ok", "n_failed"]].drop_duplicates().to_numpy().tolist() == [[2, 1]]
-
-
 def test_a_method_without_se_gets_the_measures_that_need_none():
     runs = pd.DataFrame({"method": list("aabb"), "estimate": [1, 2, 1, 4], "se": [1, 1, NAN, NAN]})
     found = summarize(runs.assign(truth=1), "method").query("method == 'b'").set_index("measure")
     undefined = {"model_se", "model_se_error", "coverage", "bias_eliminated_coverage", "power"}
+    undefined |= {"interval_width", "miss_below", "miss_above"}
     assert set(found.index[found["value"].isna()]) == undefined
     assert not found["n_failed"].any()
 

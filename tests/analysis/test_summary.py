@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simstudy.analysis import cells, summarize, table
+from simstudy.analysis import RESULT_COLUMNS, cells, slabs, summarize, upgraded
 
 BY = ["n", "method", "trim"]
 OPTIONS = {"metrics": ["loss"], "compare": ["method", "trim"]}
@@ -64,10 +65,10 @@ def test_the_order_of_rows_and_categories_changes_no_bit(seed, starts):
 
 
 @pytest.mark.parametrize("starts", [1, 3])
-def test_the_size_of_blocks_does_not_matter(monkeypatch, starts):
+def test_the_size_of_slabs_does_not_matter(monkeypatch, starts):
     runs = study(starts=starts)
     whole = summarize(runs, BY, **OPTIONS)
-    monkeypatch.setattr(table, "BLOCK_ROWS", 7)
+    monkeypatch.setattr(slabs, "SLAB_ROWS", 7)
     monkeypatch.setattr(cells, "SLICE_ROWS", 5)
     pd.testing.assert_frame_equal(summarize(runs, BY, **OPTIONS), whole)
 
@@ -94,10 +95,35 @@ def test_each_generator_cell_has_one_reference(reference, expected):
     assert references(summarize(study(), BY, reference=reference, **OPTIONS)) == [expected] * 2
 
 
-def test_no_other_method_stands_in_for_an_excluded_reference():
+@pytest.mark.parametrize("reference", [None, "mean"])
+def test_no_other_method_stands_in_for_an_absent_reference(reference):
     runs = study().query("n == 100 or method != 'mean'")
-    found = summarize(runs, BY, reference="mean", **OPTIONS).query("measure == 'loss_difference'")
+    found = summarize(runs, BY, reference=reference, **OPTIONS).query(
+        "measure == 'loss_difference'"
+    )
     assert found["value"].isna().tolist() == [True, True, False, False, False]
+    assert found["caution"].str.startswith("Not compared").equals(found["value"].isna())
+
+
+def test_the_reference_is_stored_beside_every_paired_measure():
+    found = summarize(study(), BY, reference="trimmed", **OPTIONS).query("compared_with != ''")
+    assert set(found["compared_with"]) == {"trimmed, trim = 0.1"}
+    assert set(found["measure"]) == {"loss_difference", "mse_difference", "precision_gain"}
+
+
+def test_a_factor_nested_in_the_method_leaves_a_note_that_nothing_was_compared():
+    found = summarize(study(), BY, reference="mean").query("measure == 'precision_gain'")
+    assert found["caution"].str.startswith("Not compared").tolist() == [True] * 4
+
+
+def test_a_summary_of_format_1_gains_the_new_columns():
+    old = pd.read_parquet(
+        Path(__file__).parents[1] / "data/format1/results/released/summary.parquet"
+    )
+    new = upgraded(old)
+    assert tuple(new.columns[-len(RESULT_COLUMNS) :]) == RESULT_COLUMNS
+    pd.testing.assert_frame_equal(new[old.columns], old)
+    pd.testing.assert_frame_equal(upgraded(new), new)
 
 
 def test_a_lone_method_is_compared_with_nothing():
@@ -167,7 +193,11 @@ def test_bad_input_names_its_cause(by, options, message):
 
 
 def test_scipy_is_not_imported_until_t_quantiles_are_needed():
-    check = "import sys, simstudy.analysis; sys.exit('scipy' in sys.modules)"
+    check = """if True:
+        import sys, pandas, simstudy.analysis as analysis
+        runs = pandas.DataFrame({"method": list("aabb"), "estimate": range(4), "se": 1, "truth": 0})
+        analysis.format_summary(analysis.summarize(runs, "method"))
+        sys.exit("scipy" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 

@@ -1,0 +1,144 @@
+"""What needs a cell's runs in order of size: the median error, and the search for absurd runs."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from simstudy.analysis.means import Measured
+from simstudy.analysis.outputs import Outputs
+from simstudy.analysis.slabs import Slab
+
+FEWEST_RUNS = 10  # With fewer, nothing says what is usual.
+FAR_SIZE = 20  # Times the upper quartile of the sizes: SEs, widths or distances from the median.
+FAR_ESTIMATE = 15  # Times the distance from the median to the farther of the outer deciles.
+ABOUT_TRUTH = ("mean_estimate", "bias", "relative_bias", "mse", "rmse", "mse_difference")
+ABOUT_CENTRE = ("empirical_se", "precision_gain", "model_se_error")
+
+Cautions = dict[str, dict[int, str]]  # By measure, then by cell.
+
+
+class Ordered:
+    """Each cell's values in ascending order, for a slab of whole cells."""
+
+    def __init__(self, slab: Slab, values: np.ndarray) -> None:
+        self._first, self._values = slab.cells.first, values.copy()
+        for first, size in zip(self._first.tolist(), slab.cells.sizes.tolist(), strict=True):
+            self._values[first : first + size].sort()  # NaN goes last.
+        self.n = slab.cells.sizes - slab.cells.sum(np.isnan(values))
+
+    def quantile(self, share: np.ndarray | float) -> np.ndarray:
+        position = share * np.maximum(self.n - 1, 0)
+        low, high = self._at(np.floor(position)), self._at(np.ceil(position))
+        return low + (position % 1) * (high - low)
+
+    def inner(self, share: float) -> np.ndarray:
+        """The value next to a quantile on the median's side, which no outlier beyond it moves."""
+        position = share * np.maximum(self.n - 1, 0)
+        return self._at(np.ceil(position) if share < 0.5 else np.floor(position))
+
+    def _at(self, position: np.ndarray) -> np.ndarray:
+        return self._values[self._first + position.astype(np.intp)]
+
+
+def median_and_cautions(outputs: Outputs) -> tuple[Measured, Cautions]:
+    """`median_error`; and a sentence for each number that a few absurd runs decide."""
+    runs = outputs.runs
+    median, mcse = np.full((2, len(runs.cells)), np.nan)
+    used = np.zeros(len(runs.cells), np.int64)
+    cautions: Cautions = defaultdict(dict)
+    for slab in runs.whole_cells():
+        found = list(_absurd_sizes(outputs, slab))
+        if outputs.present["estimate"]:
+            error = outputs.read(slab, "estimate")
+            if (known := outputs.given["truth"]).any():
+                np.subtract(error, outputs.read(slab, "truth"), error, where=slab.spread(known))
+            ordered, at = Ordered(slab, error), slab.cells.labels
+            median[at], mcse[at], used[at] = *_median(slab, error, ordered), ordered.n
+            found += _absurd_estimates(outputs, slab, error, ordered)
+        for measures, cell, sentence in found:
+            for name in measures:
+                cautions[name].setdefault(cell, sentence)
+    return outputs.measured("median_error", median, mcse, used), cautions
+
+
+def _median(slab: Slab, values: np.ndarray, ordered: Ordered) -> tuple[np.ndarray, np.ndarray]:
+    """Woodruff's MCSE: that of the share below the median, times the slope of the quantiles."""
+    median = ordered.quantile(0.5)
+    sets, share_mcse = ordered.n, 0.5 / np.sqrt(ordered.n)
+    if slab.sets is not None:  # The starts on one data set fall on the same side more often.
+        present = ~np.isnan(values)
+        side = np.where(values > slab.cells.spread(median), 0.5, -0.5) * present
+        sets = slab.cells_of_sets.sum(slab.sets.sum(present) > 0)
+        share_mcse = np.sqrt(slab.cells_of_sets.sum(slab.sets.sum(side) ** 2)) / ordered.n
+        share_mcse = np.maximum(share_mcse, 0.5 / np.sqrt(ordered.n))
+    reach = np.fmin(1.96 * share_mcse, 0.5)
+    slope = (ordered.quantile(0.5 + reach) - ordered.quantile(0.5 - reach)) / (2 * reach)
+    return median, np.where(sets > 1, slope * share_mcse, np.nan)
+
+
+Found = Iterator[tuple[tuple[str, ...], int, str]]  # The measures, the cell and the sentence.
+
+
+def _absurd_estimates(outputs: Outputs, slab: Slab, error: np.ndarray, ordered: Ordered) -> Found:
+    median = ordered.quantile(0.5)
+    limit = FAR_ESTIMATE * np.maximum(ordered.inner(0.9) - median, median - ordered.inner(0.1))
+    if not (np.maximum(ordered.inner(1) - median, median - ordered.inner(0)) > limit).any():
+        return
+    distance = abs(error - slab.cells.spread(median))
+    if (far := _far_sizes(slab, distance)) is None:
+        return
+    far, estimate = far & (distance > slab.cells.spread(limit)), outputs.read(slab, "estimate")
+    about_truth = np.where(slab.spread(outputs.given["truth"]), error, distance)
+    for measures, weight in ((ABOUT_CENTRE, distance**2), (ABOUT_TRUTH, about_truth**2)):
+        for cell, sentence in _deciding(outputs, slab, far, weight, estimate, "estimate"):
+            yield measures, cell, sentence
+
+
+def _absurd_sizes(outputs: Outputs, slab: Slab) -> Found:
+    """Standard errors and finite widths. Without stated limits, a width follows the SE."""
+    stated = outputs.given["limit"]
+    if outputs.present["se"]:
+        se = outputs.read(slab, "se")
+        if (far := _far_sizes(slab, se)) is not None:
+            for cell, sentence in _deciding(outputs, slab, far, se**2, se, "standard error"):
+                yield ("model_se", "model_se_error"), cell, sentence
+            far &= ~slab.spread(stated)
+            for cell, sentence in _deciding(outputs, slab, far, se, se, "standard error"):
+                yield ("interval_width",), cell, sentence
+    if stated.any():
+        width = outputs.read(slab, "upper") - outputs.read(slab, "lower")
+        width[np.isinf(width) | (width < 0)] = np.nan
+        if (far := _far_sizes(slab, width)) is not None:
+            for cell, sentence in _deciding(outputs, slab, far, width, width, "interval width"):
+                yield ("interval_width",), cell, sentence
+
+
+def _far_sizes(slab: Slab, sizes: np.ndarray) -> np.ndarray | None:
+    """Which sizes are far above the rest of their cell; None if it is plain that none is."""
+    sizes = np.where(sizes > 0, sizes, np.nan)  # Many zeros, as from a lasso, set no scale.
+    low, high = slab.cells.extremes(sizes)
+    if not (high > FAR_SIZE * low).any():
+        return None
+    ordered = Ordered(slab, sizes)
+    limit = FAR_SIZE * ordered.inner(0.75)
+    limit[ordered.n < FEWEST_RUNS] = np.inf
+    return sizes > slab.cells.spread(limit)
+
+
+def _deciding(
+    outputs: Outputs, slab: Slab, far: np.ndarray, weight: np.ndarray, values: np.ndarray, noun: str
+) -> Iterator[tuple[int, str]]:
+    """The cells whose `far` runs outweigh all their others, each with a sentence that names one."""
+    cells, of_far = slab.cells, np.where(far, weight, 0)
+    of_rest = np.where(far | np.isnan(weight), 0, weight)
+    count = cells.sum(far)
+    for at in np.flatnonzero(cells.sum(of_far) > cells.sum(of_rest)):
+        first = cells.first[at]
+        worst = first + of_far[first : first + cells.sizes[at]].argmax()
+        example = f"{values[worst]:.4g} in {outputs.runs.name_row(slab.rows[worst])}"
+        if count[at] == 1:
+            yield int(cells.labels[at]), f"Decided by one absurd {noun}: {example}."
+        else:
+            many = f"{count[at]:,} absurd {noun}s"
+            yield int(cells.labels[at]), f"Decided by {many}, such as {example}."
