@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy.analysis.cells import require
+from simstudy.analysis.cells import find_cells, require
+from simstudy.analysis.outputs import METHOD_OUTPUTS
 from simstudy.foreign.entries import find_level
-from simstudy.foreign.outputs import STANDARD
 from simstudy.foreign.request import Request
 from simstudy.foreign.runs import Imported
 from simstudy.foreign.sheet import fold
@@ -19,7 +19,7 @@ def choose_comparisons(table: Imported, request: Request) -> tuple[list[str], An
 
     What had to be assumed is added to the table's notes.
     """
-    cells = table.runs[[name for name in table.by if name != "estimand"]].drop_duplicates()
+    cells = find_cells(table.runs, [name for name in table.by if name != "estimand"])[0]
     typed = request.reference and table.aliases.get(request.reference, request.reference)
     if typed and cells.columns.empty:
         raise ValueError("--reference needs --by, with the column that names the method.")
@@ -35,7 +35,7 @@ def choose_comparisons(table: Imported, request: Request) -> tuple[list[str], An
         if len(cells.columns) > 1:
             table.notes.append("To compare methods, name their column with --compare.")
         return [], None, False
-    if compare[0] != table.across:
+    if compare[0] != table.across and cells[compare[0]].hasnans:
         nameless = table.runs[compare[0]].isna().groupby(table.runs["file_row"]).any()
         table.sheet.refuse(table.sheet.column(compare[0]), nameless, "names no method.")
     reference = _reference(cells[compare[0]], typed, table.decimal) if typed else None
@@ -135,7 +135,7 @@ def _order_problem(table: Imported, compare: list[str]) -> str | None:
         counts = sizes.groupby(others, dropna=False, observed=True).nunique().max()
     if (counts if others else sizes.nunique()) > 1:
         return "they have different numbers of rows"
-    for name in table.runs.columns.intersection([*STANDARD[1:], *table.metrics]):
+    for name in table.runs.columns.intersection([*METHOD_OUTPUTS, *table.metrics]):
         steps = cells[name].diff()
         fewer, more = sorted([(steps > 0).sum(), (steps < 0).sum()])
         if fewer == 0 and more >= SORTED_STEPS:

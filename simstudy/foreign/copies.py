@@ -15,8 +15,6 @@ def row_codes(*columns: pd.Series | np.ndarray) -> np.ndarray:
     """A count from 0 for each row, equal for rows that are equal in all of the columns."""
     codes = pd.factorize(columns[0], use_na_sentinel=False)[0]
     for column in columns[1:]:
-        if codes.max() + 1 == len(codes):
-            break
         own, distinct = pd.factorize(column, use_na_sentinel=False)
         codes = pd.factorize(codes * len(distinct) + own)[0]
     return codes

@@ -18,7 +18,8 @@ MISSING = [
 WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0", "t": "1", "f": "0"}
 MINUS = "[\N{MINUS SIGN}\N{EN DASH}]"
 SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
-INVISIBLE = str.maketrans("", "", "\0\N{ZERO WIDTH SPACE}\ufeff")
+# A terminal's colour codes, control characters other than white space, and spaces of no width.
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f\u200b\ufeff]")
 EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 and 1.234 are numbers with either decimal mark.
 
 
@@ -98,6 +99,7 @@ def labels(column: pd.Series, decimal: str) -> pd.Series:
         levels = _whole_if_all_are(_parsed(text, decimal))
     else:
         levels = levels.map(label, na_action="ignore").astype(TEXT).replace("", None)
+        levels = levels.astype("category")  # Rows are then grouped by small numbers.
     return levels.take(codes).set_axis(column.index).rename(column.name)
 
 
@@ -124,14 +126,14 @@ def find_level(column: pd.Series, typed: str, decimal: str) -> Any:
 
 def label(text: str) -> str:
     """Text that looks the same is one label."""
-    return " ".join(unicodedata.normalize("NFC", text).translate(INVISIBLE).split())
+    return " ".join(INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
 
 
 def check_spelling(sheet: Sheet, column: pd.Series) -> None:
     """Refuse a rare label that is a common one but for its case or a full stop."""
-    counts = column.value_counts() if column.dtype == TEXT else {}
+    counts = column.value_counts() if column.dtype == "category" else {}
     commonest: dict[str, str] = {}
     for name, count in counts.items():
-        usual = commonest.setdefault(fold(name).rstrip("."), name)
-        if 2 * count < counts[usual]:
+        usual = commonest.setdefault(fold(str(name)).rstrip("."), name)
+        if 0 < 2 * count < counts[usual]:
             sheet.refuse(column, column == name, f"looks like a slip for {usual!r}. Correct it.")

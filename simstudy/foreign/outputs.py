@@ -8,12 +8,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.outputs import METHOD_OUTPUTS
+from simstudy.analysis.outputs import STANDARD
 from simstudy.foreign.entries import as_typed, find_level, numbers
 from simstudy.foreign.request import Request, flag
 from simstudy.foreign.sheet import TEXT, Sheet
 
-STANDARD = ("truth", *METHOD_OUTPUTS)
 Source: TypeAlias = pd.Series | float  # A column of the file, or one number for every row.
 
 
@@ -129,7 +128,10 @@ def read_outputs(
         found["se"] = np.sqrt(found.pop("variance"))
     if "lower" in found and "upper" in found:
         sheet.refuse(columns["lower"], found["lower"] > found["upper"], "is above the upper limit.")
-    return {name: number for name, number in sources.items() if name not in columns} | found
+    found |= {name: number for name, number in sources.items() if name not in columns}
+    if "se_df" in found and "se" in found:  # Degrees of freedom alone make no run a success.
+        found["se_df"] = found["se"].mask(found["se"].notna(), found["se_df"]).rename(None)
+    return found
 
 
 def _p_values(sheet: Sheet, column: pd.Series, decimal: str, level: float) -> pd.Series:

@@ -28,11 +28,11 @@ def identify(
     `factors` and `results` are the columns that have been read, and `used` their names in the file.
     A file that holds the same data set, or the same results, twice is refused.
     """
-    is_ours = "run_status" in sheet.frame
     found = {}
-    if request.start or (is_ours and "start" in sheet.frame):
+    if request.start or (sheet.is_ours and "start" in sheet.frame):
         found["start"] = labels(sheet.column(request.start or "start"), decimal)
-    cell = row_codes(np.zeros(len(sheet.frame), int), *factors, *found.values())
+    keys = [*factors, *found.values()]
+    cell = row_codes(*keys) if keys else np.zeros(len(sheet.frame), int)
     free = [column for name, column in sheet.frame.items() if name not in used]
     columns = [sheet.column(name) for name in sheet.split(request.replicate)] or _by_name(free)
     if not columns and request.start:
@@ -41,13 +41,13 @@ def identify(
     columns = columns or _by_content(suspects, cell) or _by_counting(suspects, cell, decimal)
     if columns:
         found["replicate"] = _replicates(sheet, columns, cell, decimal)
-    if not is_ours:
+    if not sheet.is_ours:
         _refuse_copies(sheet, cell, results, [] if columns else suspects)
     return found
 
 
 def _by_name(free: Sequence[pd.Series]) -> list[pd.Series]:
-    columns = {fold(str(column.name)).replace("_", " "): column for column in free}
+    columns = {fold(str(column.name)): column for column in free}
     return [columns[name] for name in REPLICATE_NAMES if name in columns][:1]
 
 
@@ -92,12 +92,14 @@ def _replicates(
     for column, part in zip(columns, parts, strict=True):
         sheet.refuse(column, part.isna(), "names no data set.")
     codes = row_codes(*parts)
-    again = pd.Series(cell * (codes.max() + 1) + codes, sheet.frame.index).duplicated()
-    advice = (
-        "If the file was joined twice, remove the copy. If not, add a --by column, "
-        "or give --replicate, --start or --unpaired."
-    )
-    sheet.refuse(columns[-1], again, f"is a data set that this cell already has. {advice}")
+    runs = pd.Series(cell * (codes.max() + 1) + codes, sheet.frame.index)
+    if not np.diff(np.sort(runs)).all():
+        sheet.refuse(
+            columns[-1],
+            runs.duplicated(),
+            "is a data set that this cell already has. If the file was joined twice, remove the "
+            "copy. If not, add a --by column, or give --replicate, --start or --unpaired.",
+        )
     name = ", ".join(str(column.name) for column in columns)
     return parts[0] if len(parts) == 1 else pd.Series(codes, sheet.frame.index, name=name)
 
@@ -109,9 +111,10 @@ def _refuse_copies(
 
     The second search finds them where the results are too coarse to show it, such as rare events.
     """
+    ordered = np.sort(results[0].to_numpy())
+    if not np.isnan(ordered[0]) and (ordered[1:] != ordered[:-1]).all():
+        return  # No result repeats, as is usual.
     row = row_codes(*results, cell)
-    if row.max() + 1 == len(row):
-        return
     pair = find_copy(cell, row)
     for column in suspects:
         if pair is None:

@@ -58,14 +58,10 @@ def summarize_file(request: Request) -> Summarized:
     """
     table = read_runs(request)
     compare, reference, is_paired = choose_comparisons(table, request)
-    runs, by, estimates = table.runs, table.by, None
-    if "estimand" in by and not table.metrics:
-        runs, by, estimates = runs.iloc[:0], [name for name in by if name != "estimand"], runs
     summary = summarize(
-        runs,
-        by,
+        table.runs,
+        table.by,
         metrics=table.metrics,
-        estimates=estimates,
         compare=compare if is_paired else (),
         reference=reference if is_paired else None,
         level=request.level,

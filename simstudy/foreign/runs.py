@@ -6,10 +6,10 @@ import pandas as pd
 
 from simstudy.analysis import RESULT_COLUMNS
 from simstudy.analysis.cells import require
+from simstudy.analysis.outputs import STANDARD
 from simstudy.foreign.entries import check_spelling, decimal_mark, labels, numbers
 from simstudy.foreign.files import read_sheet
 from simstudy.foreign.outputs import (
-    STANDARD,
     Source,
     columns_of,
     find_outputs,
@@ -136,13 +136,18 @@ def _factors(sheet: Sheet, request: Request, decimal: str, is_wide: bool) -> dic
     names = sheet.split([*request.by, *request.compare])
     if is_wide:  # The column that will be made may be named as well, and needs no reading.
         names = [name for name in names if sheet.find(name) or name != (request.across or "method")]
-    if "run_status" in sheet.frame and "estimand" in sheet.frame:  # A study's own estimates.
+    if sheet.is_ours and "estimand" in sheet.frame:
         names.append("estimand")
     factors = {}
     for column in map(sheet.column, names):
         name = str(column.name)
+        if sheet.is_ours and sheet.separator is None:
+            factors[name] = column
+            continue
         factors[name] = labels(sheet.value_labels.get(name, column), decimal)
         check_spelling(sheet, factors[name])
+        if factors[name].isna().all() and not sheet.is_ours:
+            raise ValueError(f"{sheet.source}: the --by column {name!r} is empty.")
     return factors
 
 
@@ -221,7 +226,7 @@ def _notes(sheet: Sheet, runs: pd.DataFrame, each_method: list[dict[str, Source]
         notes.append(f"Skipped {count} row(s) of remarks or totals; the first is row {first}.")
     for own in each_method:
         for column in own.values():
-            if isinstance(column, pd.Series) and column.isna().all():
+            if isinstance(column, pd.Series) and column.name and column.isna().all():
                 notes.append(f"Column {column.name!r} holds no numbers.")
     if "estimate" in runs and "truth" not in runs:
         notes.append("Without --truth there is no bias, mse or coverage.")

@@ -40,6 +40,11 @@ class Sheet:
     skipped: Sequence[int] = ()
     value_labels: Mapping[str, pd.Series] = field(default_factory=dict)
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether a study of ours wrote the table, whose labels and runs then need no checking."""
+        return {"run_status", "replicate"} <= set(self.frame.columns)
+
     def find(self, name: str) -> str | None:
         """The column with this name; failing that, with this name in another case."""
         found = [c for c in self.frame if c == name]
@@ -71,8 +76,8 @@ class Sheet:
 
 
 def fold(name: str) -> str:
-    """A name without regard to its case, its spaces and the width of its letters."""
-    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
+    """A name without regard to its case, its spaces or underscores, and its letters' width."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").split()).casefold()
 
 
 def parts(text: str) -> list[str]:

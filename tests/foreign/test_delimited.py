@@ -33,6 +33,7 @@ SAVED = {
     "trailing separator": lambda t: text(t).replace("\n", ",\n").replace("se,\n", "se\n"),
     "spaces": lambda t: text(t).replace(",", " , "),
     "decomposed accents": lambda t: text(t).replace("ï", "i\N{COMBINING DIAERESIS}", 3),
+    "colour codes": lambda t: text(t).replace("CC", "\x1b[32mCC\x1b[0m", 12),
     "capitals": lambda t: text(t.rename(columns={"b": "B", "se": "SE", "dataset": "DATASET"})),
 }
 
@@ -75,6 +76,7 @@ def test_a_doubtful_decimal_mark_can_be_named(run):
         ("method;b;se\nA;1,234;1\n", "--decimal"),
         ("method;b;se\nA;0,5;1\nA;0,6;1\nA;0.5;1\n", "row 4.*decimal mark ','"),
         ('b,se,method\n1,1,A\n2,1,"A\n3,1,A\n', "not a regular table"),
+        ("method,b,se\n,1,1\n,2,1\n", "column 'method' is empty"),
         ("method,b,se\nA,1,-999\n", "negative standard error"),
         ("method,b,se\nA,1,1\n,2,1\n", "row 3.*names no method"),
         ("method,b,se\nCC,1,1\nCC,2,1\ncc,3,1\nCC,4,1\n", "row 4.*slip for 'CC'"),

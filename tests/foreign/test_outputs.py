@@ -13,7 +13,7 @@ def test_a_gap_is_a_failed_run(run, table, expected, assert_same, gap):
     saved.loc[3, "b"], table.loc[3, "b"] = gap, np.nan
     found = run(saved, *FLAGS)
     assert_same(found, expected(table))
-    assert set(found.query("method == 'naïve'")["n_failed"]) == {1}
+    assert set(found.query("method == 'naïve' and measure == 'bias'")["n_failed"]) == {1}
 
 
 def test_every_output_and_option_reaches_the_summary(run, table, expected, assert_same, capsys):
@@ -29,7 +29,7 @@ def test_every_output_and_option_reaches_the_summary(run, table, expected, asser
 def test_limits_and_p_values(run):
     saved = "lo,hi,p\n0,1,<0.001\n1,2,0.2\n-1,3,0.5\n0,2,0.9\n"
     found = run(saved, "--lower", "lo", "--upper", "hi", "--p-value", "p", "--truth", "0.5")
-    assert found.set_index("measure")["value"].to_dict() == {"coverage": 0.75, "power": 0.25}
+    assert found.set_index("measure")["value"][["coverage", "power"]].tolist() == [0.75, 0.25]
 
 
 def test_a_study_of_ours_needs_only_its_grouping_columns(run, table, assert_same):
@@ -123,3 +123,55 @@ def test_the_truth_may_be_a_factor(run, values, flags):
 def test_a_factor_called_truth_must_be_the_truth(run):
     with pytest.raises(ValueError, match="not the true value"):
         run("truth,estimate\n0,0\n1,1\n", "--by", "truth", "--truth", "3")
+
+
+def test_each_measure_uses_every_row_that_has_what_it_needs(run, values):
+    found = run("estimate,se,truth\n1,1,0\n3,NA,0\nNA,2,0\n5,2,NA\n")
+    assert values(found, "bias") == [2]
+    assert values(found, "model_se") == pytest.approx([3**0.5])
+    lost = [values(found, name, "n_failed") for name in ("bias", "model_se", "coverage")]
+    assert lost == [[2], [1], [3]]
+
+
+def test_a_method_that_always_failed_is_lost_though_it_has_degrees_of_freedom(run, values):
+    saved = "method,estimate,se\na,1,1\na,2,1\nb,NA,NA\nb,NA,NA\n"
+    found = run(saved, "--by", "method", "--df", "5", "--truth", "0")
+    assert values(found, "bias", "n_failed") == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("flags", "coverage"),
+    [("--lower lo --upper hi", 0.5), ("--lower lo", 0.75), ("--upper hi", 0.75)],
+)
+def test_limits_may_be_infinite_and_one_alone_is_one_sided(run, values, flags, coverage):
+    found = run("lo,hi\n0,Inf\n-Inf,Inf\n2,Inf\n-Inf,0.5\n", *flags.split(), "--truth", "1")
+    assert values(found, "coverage") == [coverage]
+    assert values(found, "coverage", "n_failed") == [0]
+
+
+def test_an_estimand_that_some_data_sets_lack_is_lost_there(run, values):
+    found = run("rep,estimand,estimate\n1,x,1\n1,y,1\n2,x,2\n3,x,4\n3,y,5\n", "--by", "estimand")
+    assert values(found, "empirical_se", "n_failed") == [0, 1]
+
+
+def test_an_absurd_row_is_named_by_its_row_in_the_file(run, table, values, capsys):
+    table.loc[7, "se"] = 1e9
+    found = run("Results\n\n" + table.to_csv(index=False), *FLAGS)
+    assert "row 11" in values(found, "model_se", "caution")[1]
+    assert "row 11" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("save", [pd.DataFrame.to_parquet, pd.DataFrame.to_csv])
+def test_a_study_s_partial_runs_count_and_its_excluded_runs_do_not(run, values, save):
+    runs = pd.DataFrame(
+        {
+            "replicate": range(5),
+            "estimate": [1, 2, 6, 100, np.nan],
+            "se": [1, 1, np.nan, 50, np.nan],
+            "run_status": ["ok", "ok", "partial", "ok", "error"],
+            "run_excluded": [False, False, False, True, False],
+        }
+    )
+    found = run(save(runs), "--truth", "0").set_index("measure")
+    columns = ["value", "n_ok", "n_failed", "n_excluded"]
+    assert found.loc[["bias", "model_se"], columns].values.tolist() == [[3, 3, 1, 1], [1, 2, 2, 1]]

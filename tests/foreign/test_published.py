@@ -38,6 +38,7 @@ def test_rsimsum_s_file_with_missing_fits(published, values):
     found = published("frailty.rda", flags)
     coverage = [0.9200820, 0.922, 0.9299691, 0.903]  # As R gives them.
     assert values(found, "coverage")[:4] == pytest.approx(coverage)
+    assert sum(values(found, "bias", "n_failed")) == 64
     assert sum(values(found, "coverage", "n_failed")) == 131
 
 
