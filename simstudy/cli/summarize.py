@@ -2,12 +2,17 @@
 
 import argparse
 import re
+import shutil
 import sys
+import tempfile
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from simstudy.foreign.request import Request
+
+if TYPE_CHECKING:
+    from simstudy.foreign.results import Summarized
 
 OUTPUTS = {
     "estimate": "the estimates",
@@ -59,11 +64,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="point or comma")
     parser.add_argument("--encoding", help="if not UTF-8, UTF-16 or Windows-1252")
     parser.add_argument("--out", type=Path, metavar="FILE", help="write it as .csv or .parquet")
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="write figures and a page")
 
 
 def main(args: argparse.Namespace) -> int:
     request = _request(args)
     _check_output("--out", args.out, (".csv", ".parquet"), args.file)
+    _check_output("--report", args.report, (".html", ".htm"), args.file)
     from simstudy.analysis import format_summary
     from simstudy.foreign.export import write_table
     from simstudy.foreign.results import summarize_file
@@ -78,7 +85,40 @@ def main(args: argparse.Namespace) -> int:
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     for note in notes:
         print(note, file=sys.stderr)
+    if args.report:
+        _report(found, request, args.report)
     return 0
+
+
+def _report(found: "Summarized", request: Request, page: Path) -> None:
+    """Write the page, and its figures in a folder beside it."""
+    from simstudy.foreign.folder import write_folder
+    from simstudy.report import publish
+    from simstudy.storage import write_atomically
+
+    figures = page.with_name(f"{page.stem}-figures")
+    with tempfile.TemporaryDirectory() as name:
+        results, drawn = Path(name), Path(name, "figures")
+        write_folder(found, request, results)
+        try:
+            publish(results, drawn, {})
+        finally:  # If one figure fails, the page says so and shows the rest.
+            if (drawn / "report.html").exists():
+                write_atomically(page, (drawn / "report.html").read_bytes())
+                _replace_figures(figures, [*drawn.glob("*.png"), *drawn.glob("*.pdf")])
+                print(f"Wrote {page}, and its figures in {figures}.", file=sys.stderr)
+
+
+def _replace_figures(folder: Path, files: list[Path]) -> None:
+    """Copy the files there. Remove those that an earlier report left, and no others."""
+    folder.mkdir(exist_ok=True)
+    record = folder / ".figures"
+    earlier = record.read_text("utf-8").splitlines() if record.exists() else []
+    for old in [file for file in folder.iterdir() if file.name in earlier]:
+        old.unlink()
+    record.write_text("\n".join(file.name for file in files), "utf-8")
+    for file in files:
+        shutil.copyfile(file, folder / file.name)
 
 
 def _request(args: argparse.Namespace) -> Request:

@@ -13,13 +13,13 @@ import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from simstudy.foreign.grids import HEADER_ROWS, names_found, tidy
-from simstudy.foreign.sheet import TEXT, Sheet
+from simstudy.foreign.sheet import TEXT, ResultSheet
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 
 
-def read_delimited(path: Path, data: bytes, wanted: set[str], encoding: str | None) -> Sheet:
+def read_delimited(path: Path, data: bytes, wanted: set[str], encoding: str | None) -> ResultSheet:
     """The table in a file's bytes. Its header is the first line with most of the wanted names."""
     text = from_bytes(data, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=9).best()
     if text is None:
@@ -51,7 +51,7 @@ def read_delimited(path: Path, data: bytes, wanted: set[str], encoding: str | No
     frame = frame.apply(lambda column: column.fillna("").str.strip())
     # R's write.table gives row names no heading. An unquoted decimal comma would look the same.
     may_name_rows = len(header) in frame and (separator != "," or lines[at + 1].startswith('"'))
-    return tidy(Sheet(str(path), frame, separator), header, may_name_rows)
+    return tidy(ResultSheet(str(path), frame, separator), header, may_name_rows)
 
 
 def _grid(data: bytes, separator: str, width: int) -> pd.DataFrame:

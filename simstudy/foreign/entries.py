@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.foreign.sheet import TEXT, Sheet, fold
+from simstudy.foreign.sheet import TEXT, ResultSheet, fold
 
 MISSING = [
     *("", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "\\n", "none", "missing"),
@@ -44,7 +44,7 @@ def _spelling(column: pd.Series) -> pd.Series:
     return text.mask(text.isin(MISSING))
 
 
-def decimal_mark(sheet: Sheet, columns: Sequence[pd.Series]) -> str:
+def decimal_mark(sheet: ResultSheet, columns: Sequence[pd.Series]) -> str:
     """The mark that the columns' numbers show. It is never guessed from the likes of 1,234."""
     texts = [column.astype(TEXT) for column in columns if _is_text(column)]
     if sheet.separator != ";" and not any(t.str.contains(",", regex=False).any() for t in texts):
@@ -59,7 +59,7 @@ def decimal_mark(sheet: Sheet, columns: Sequence[pd.Series]) -> str:
     return "."
 
 
-def numbers(sheet: Sheet, column: pd.Series, decimal: str) -> pd.Series:
+def numbers(sheet: ResultSheet, column: pd.Series, decimal: str) -> pd.Series:
     """A column as floats. Gaps become NaN, and anything else that is no number is refused."""
     if not _is_text(column):
         return _floats(column)
@@ -129,7 +129,7 @@ def label(text: str) -> str:
     return " ".join(INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
 
 
-def check_spelling(sheet: Sheet, column: pd.Series) -> None:
+def check_spelling(sheet: ResultSheet, column: pd.Series) -> None:
     """Refuse a rare label that is a common one but for its case or a full stop."""
     counts = column.value_counts() if column.dtype == "category" else {}
     commonest: dict[str, str] = {}

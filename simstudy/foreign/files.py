@@ -1,4 +1,4 @@
-"""A file of any kind that results are published in, read into a `Sheet`."""
+"""A file of any kind that results are published in, read into a `ResultSheet`."""
 
 import io
 import warnings
@@ -14,7 +14,7 @@ from simstudy.analysis.cells import require
 from simstudy.foreign.delimited import read_delimited
 from simstudy.foreign.entries import MISSING
 from simstudy.foreign.grids import HEADER_ROWS, names_found, tidy
-from simstudy.foreign.sheet import TEXT, Sheet, fold
+from simstudy.foreign.sheet import TEXT, ResultSheet, fold
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 R_FILES = (".rds", ".rda", ".rdata")
@@ -23,7 +23,7 @@ UNREAD = (".ods", ".sav", ".sas7bdat", ".mat", ".zip")
 
 def read_sheet(
     path: Path, wanted: Iterable[str], table: str | None = None, encoding: str | None = None
-) -> Sheet:
+) -> ResultSheet:
     """Read the table in a text, Parquet, Stata, R or Excel file.
 
     Parameters
@@ -40,7 +40,7 @@ def read_sheet(
 
     Returns
     -------
-    Sheet
+    ResultSheet
         The table, with the entries as the file has them.
 
     Examples
@@ -88,7 +88,7 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
         raise ValueError(f"{path} is damaged, or cannot be read as {kind}: {cause}") from error
 
 
-def _typed(source: str, frame: pd.DataFrame) -> Sheet:
+def _typed(source: str, frame: pd.DataFrame) -> ResultSheet:
     """The sheet of a format whose columns have types. Its rows count from the first result."""
     if frame.empty:
         raise ValueError(f"{source} has no rows.")
@@ -98,10 +98,10 @@ def _typed(source: str, frame: pd.DataFrame) -> Sheet:
         for name, column in frame.items()
         if column.dtype != "category" and pd.api.types.infer_dtype(column) == "string"
     ]
-    return Sheet(source, frame.astype(dict.fromkeys(texts, TEXT)))
+    return ResultSheet(source, frame.astype(dict.fromkeys(texts, TEXT)))
 
 
-def _stata(path: Path, data: bytes) -> Sheet:
+def _stata(path: Path, data: bytes) -> ResultSheet:
     """Value labels name a factor's levels. Results keep their numbers, labelled or not."""
     with _reading(path, "Stata data"):
         numbers, named = (
@@ -118,7 +118,7 @@ def _stata(path: Path, data: bytes) -> Sheet:
 
 def _r_data(
     path: Path, data: bytes, wanted: set[str], table: str | None, encoding: str | None
-) -> Sheet:
+) -> ResultSheet:
     import rdata
 
     with _reading(path, "R data"):
@@ -146,7 +146,7 @@ def _r_tables(content: Any, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
         yield name, content.to_pandas()
 
 
-def _workbook(path: Path, data: bytes, wanted: set[str], table: str | None) -> Sheet:
+def _workbook(path: Path, data: bytes, wanted: set[str], table: str | None) -> ResultSheet:
     from python_calamine import load_workbook
 
     with _reading(path, "an Excel workbook"):
@@ -170,7 +170,7 @@ def _workbook(path: Path, data: bytes, wanted: set[str], table: str | None) -> S
     header, cells = header[margin:], cells.iloc[at + 1 :, margin:]
     cells = cells.set_axis(cells.index + 1).set_axis(range(len(header)), axis=1)
     source = f"{path} (sheet {name})" if len(headers) > 1 else str(path)
-    sheet = tidy(Sheet(source, cells.map(_as_text).astype(TEXT)), header)
+    sheet = tidy(ResultSheet(source, cells.map(_as_text).astype(TEXT)), header)
     for number, column in cells.loc[sheet.frame.index].items():
         # A column of true numbers stays so, whatever decimal mark the columns of text have.
         is_number = column.map(type).isin([int, float])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from simstudy.foreign.sheet import Sheet, fold
+from simstudy.foreign.sheet import ResultSheet, fold
 
 HEADER_ROWS = 200  # The header must be among so many rows at the top.
 TOTALS = "(?:(?:grand )?totals?|sum|average):?"
@@ -16,7 +16,7 @@ def names_found(header: Iterable[str], wanted: set[str]) -> int:
     return len(wanted & set(map(fold, header)))
 
 
-def tidy(grid: Sheet, header: list[str], may_name_rows: bool = False) -> Sheet:
+def tidy(grid: ResultSheet, header: list[str], may_name_rows: bool = False) -> ResultSheet:
     """Name the columns of the rows below a header. Drop blank rows, its repeats and remarks."""
     frame = grid.frame
     fields = (frame != "").to_numpy(bool).sum(axis=1)
@@ -34,7 +34,7 @@ def tidy(grid: Sheet, header: list[str], may_name_rows: bool = False) -> Sheet:
         spare = frame[number].rename(number + 1)
         grid.refuse(spare, spare != "", f"is beyond the {len(header)} columns of the header.")
     frame = frame.iloc[:, : len(header)].set_axis(header, axis=1)
-    return Sheet(grid.source, frame, grid.separator, grid.frame.index[remark].tolist())
+    return ResultSheet(grid.source, frame, grid.separator, grid.frame.index[remark].tolist())
 
 
 def _remarks(first: pd.Series, fields: np.ndarray) -> np.ndarray:

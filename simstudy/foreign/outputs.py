@@ -11,12 +11,12 @@ import pandas as pd
 from simstudy.analysis.outputs import STANDARD
 from simstudy.foreign.entries import as_typed, find_level, numbers
 from simstudy.foreign.request import Request, flag
-from simstudy.foreign.sheet import TEXT, Sheet
+from simstudy.foreign.sheet import TEXT, ResultSheet
 
 Source: TypeAlias = pd.Series | float  # A column of the file, or one number for every row.
 
 
-def find_outputs(sheet: Sheet, request: Request) -> dict[str, list[Source]]:
+def find_outputs(sheet: ResultSheet, request: Request) -> dict[str, list[Source]]:
     """For each output, its column or number; in a wide table, one for each method."""
     typed = dict(request.outputs)
     if uses_standard_names(request):
@@ -45,7 +45,7 @@ def uses_standard_names(request: Request) -> bool:
     return not request.metrics and request.outputs.keys() <= {"truth", "se_df"}
 
 
-def _source(sheet: Sheet, output: str, text: str) -> Source:
+def _source(sheet: ResultSheet, output: str, text: str) -> Source:
     number = _number(text) if output in ("truth", "se_df") else None
     if number is None:
         return sheet.column(text)
@@ -63,7 +63,7 @@ def _number(text: str) -> float | None:
         return None
 
 
-def truths_by_level(sheet: Sheet, request: Request) -> dict[str, float]:
+def truths_by_level(sheet: ResultSheet, request: Request) -> dict[str, float]:
     """The truths that were typed as LEVEL=NUMBER. A level may itself hold commas and = signs."""
     typed = request.outputs.get("truth", ())
     if not any("=" in text and not sheet.find(text) for text in typed):
@@ -111,7 +111,7 @@ def spread_truths(
 
 
 def read_outputs(
-    sheet: Sheet, sources: Mapping[str, Source], decimal: str, level: float
+    sheet: ResultSheet, sources: Mapping[str, Source], decimal: str, level: float
 ) -> dict[str, Source]:
     """One method's outputs as numbers. Values that no method can give are refused."""
     columns = {name: column for name, column in sources.items() if isinstance(column, pd.Series)}
@@ -134,7 +134,7 @@ def read_outputs(
     return found
 
 
-def _p_values(sheet: Sheet, column: pd.Series, decimal: str, level: float) -> pd.Series:
+def _p_values(sheet: ResultSheet, column: pd.Series, decimal: str, level: float) -> pd.Series:
     if column.dtype == TEXT:  # It may hold bounds, such as <0.001.
         values = numbers(sheet, column.str.lstrip("< "), decimal)
         unclear = column.str.startswith("<") & (values > round(1 - level, 12))

@@ -8,7 +8,7 @@ import pandas as pd
 from simstudy.foreign.copies import find_copy, row_codes
 from simstudy.foreign.entries import labels
 from simstudy.foreign.request import Request
-from simstudy.foreign.sheet import Sheet, fold
+from simstudy.foreign.sheet import ResultSheet, fold
 
 REPLICATE_NAMES = ("replicate", "replication", "rep", "repno", "dataset", "data set", "sim")
 ROW_NAMES = ("", "unnamed: 0", "...1", "index")  # What pandas and R call a column of row numbers.
@@ -16,7 +16,7 @@ SHORTEST_COUNT = 5  # Fewer numbers than this can run 1, 2, 3, ... by chance.
 
 
 def identify(
-    sheet: Sheet,
+    sheet: ResultSheet,
     request: Request,
     factors: Sequence[pd.Series],
     results: Sequence[pd.Series],
@@ -85,7 +85,7 @@ def _by_counting(suspects: Sequence[pd.Series], cell: np.ndarray, decimal: str) 
 
 
 def _replicates(
-    sheet: Sheet, columns: Sequence[pd.Series], cell: np.ndarray, decimal: str
+    sheet: ResultSheet, columns: Sequence[pd.Series], cell: np.ndarray, decimal: str
 ) -> pd.Series:
     """Each row's data set. The result bears the name of the columns that it comes from."""
     parts = [labels(column, decimal) for column in columns]
@@ -105,7 +105,10 @@ def _replicates(
 
 
 def _refuse_copies(
-    sheet: Sheet, cell: np.ndarray, results: Sequence[pd.Series], suspects: Sequence[pd.Series]
+    sheet: ResultSheet,
+    cell: np.ndarray,
+    results: Sequence[pd.Series],
+    suspects: Sequence[pd.Series],
 ) -> None:
     """Look for copies by the results, and then by each column whose repeats repeat the results.
 

@@ -20,7 +20,7 @@ from simstudy.foreign.outputs import (
 )
 from simstudy.foreign.replicates import identify
 from simstudy.foreign.request import Request
-from simstudy.foreign.sheet import TEXT, Sheet, fold, parts
+from simstudy.foreign.sheet import TEXT, ResultSheet, fold, parts
 from simstudy.foreign.wide import group_metrics, name_methods
 
 RESERVED = ("replicate", "start", "run_status", "run_excluded", "file_row", *STANDARD)
@@ -37,7 +37,7 @@ class Imported:
         `file_row` is the run's row in the file.
     by, metrics : list of str
         The grouping columns and the metrics.
-    sheet : Sheet
+    sheet : ResultSheet
         The table as it was saved.
     decimal : str
         Its decimal mark.
@@ -54,7 +54,7 @@ class Imported:
     runs: pd.DataFrame
     by: list[str]
     metrics: list[str]
-    sheet: Sheet
+    sheet: ResultSheet
     decimal: str
     paired_by: str | None = None
     across: str | None = None
@@ -131,7 +131,9 @@ def _wanted(request: Request) -> list[str]:
     return [name for name in names if name not in constants or name[:1].isalpha()]
 
 
-def _factors(sheet: Sheet, request: Request, decimal: str, is_wide: bool) -> dict[str, pd.Series]:
+def _factors(
+    sheet: ResultSheet, request: Request, decimal: str, is_wide: bool
+) -> dict[str, pd.Series]:
     """The grouping columns, by their names in the file."""
     names = sheet.split([*request.by, *request.compare])
     if is_wide:  # The column that will be made may be named as well, and needs no reading.
@@ -152,7 +154,7 @@ def _factors(sheet: Sheet, request: Request, decimal: str, is_wide: bool) -> dic
 
 
 def _truth(
-    sheet: Sheet,
+    sheet: ResultSheet,
     request: Request,
     sources: dict[str, list[Source]],
     factors: dict[str, pd.Series],
@@ -175,7 +177,7 @@ def _truth(
     return {"truth": [spread_truths(truths, factors, decimal)]}
 
 
-def _status(sheet: Sheet, decimal: str) -> dict[str, pd.Series]:
+def _status(sheet: ResultSheet, decimal: str) -> dict[str, pd.Series]:
     """What a study of ours recorded of each run."""
     found = {
         name: sheet.column(name) for name in ("run_status", "run_message") if name in sheet.frame
@@ -219,7 +221,9 @@ def _stacked(frames: list[pd.DataFrame], across: str, methods: list[str]) -> pd.
     return pd.concat(frames).assign(**{across: levels.repeat(len(frames[0])).array})
 
 
-def _notes(sheet: Sheet, runs: pd.DataFrame, each_method: list[dict[str, Source]]) -> list[str]:
+def _notes(
+    sheet: ResultSheet, runs: pd.DataFrame, each_method: list[dict[str, Source]]
+) -> list[str]:
     notes = []
     if sheet.skipped:
         count, first = len(sheet.skipped), sheet.skipped[0]

@@ -12,7 +12,7 @@ TEXT = "string[pyarrow]"
 
 
 @dataclass
-class Sheet:
+class ResultSheet:
     """A table as it was saved.
 
     Parameters
@@ -30,7 +30,7 @@ class Sheet:
 
     Examples
     --------
-    >>> Sheet("results.csv", pd.DataFrame({"SE": [0.1]})).find("se")
+    >>> ResultSheet("results.csv", pd.DataFrame({"SE": [0.1]})).find("se")
     'SE'
     """
 
