@@ -47,6 +47,12 @@ class Measure(NamedTuple):
     percent: bool = False
     kind: Literal["plain", "paired", "split"] = "plain"
 
+    @property
+    def in_a_sentence(self) -> str:
+        """The label as it stands inside a sentence: "empirical SE", but "MSE"."""
+        has_capital = self.inputs and self.label[1].islower()
+        return self.label[0].lower() + self.label[1:] if has_capital else self.label
+
     def target(self, level: float) -> float | None:
         """The ideal value as a number, in a study with this confidence level."""
         if isinstance(self.ideal, str):
@@ -195,10 +201,7 @@ def describe(name: str, metrics: Collection[str] = (), own: Collection[str] = ()
         return built_in
     for suffix, derived in _DERIVED.items():
         if name.endswith(suffix):
-            stem = describe(name.removesuffix(suffix), metrics, own)
-            word = stem.label
-            if stem.inputs and word[1].islower():  # A built-in label, but not one such as "MSE".
-                word = word[0].lower() + word[1:]
+            word = describe(name.removesuffix(suffix), metrics, own).in_a_sentence
             return derived._replace(
                 label=derived.label.format(word), meaning=derived.meaning.format(word)
             )

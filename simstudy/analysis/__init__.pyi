@@ -1,9 +1,11 @@
-from .answer import Finding as Finding
+from .answer import findings as findings
 from .columns import RESULT_COLUMNS as RESULT_COLUMNS
 from .columns import upgraded as upgraded
 from .differences import paired_differences as paired_differences
+from .digits import format_estimate as format_estimate
 from .precision import precise as precise
 from .summary import summarize as summarize
-from .text import format_estimate as format_estimate
+from .text import format_overview as format_overview
 from .text import format_summary as format_summary
 from .variance import variance_split as variance_split
+from .wording import Finding as Finding

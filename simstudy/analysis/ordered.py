@@ -12,6 +12,7 @@ from simstudy.analysis.slabs import Slab
 FEWEST_RUNS = 10  # With fewer, nothing says what is usual.
 FAR_SIZE = 20  # Times the upper quartile of the sizes: SEs, widths or distances from the median.
 FAR_ESTIMATE = 15  # Times the distance from the median to the farther of the outer deciles.
+DECIDED = "Decided by "  # How such a caution begins.
 ABOUT_TRUTH = ("mean_estimate", "bias", "relative_bias", "mse", "rmse", "mse_difference")
 ABOUT_CENTRE = ("empirical_se", "precision_gain", "model_se_error")
 
@@ -138,7 +139,7 @@ def _deciding(
         worst = first + of_far[first : first + cells.sizes[at]].argmax()
         example = f"{values[worst]:.4g} in {outputs.runs.name_row(slab.rows[worst])}"
         if count[at] == 1:
-            yield int(cells.labels[at]), f"Decided by one absurd {noun}: {example}."
+            yield int(cells.labels[at]), f"{DECIDED}one absurd {noun}: {example}."
         else:
             many = f"{count[at]:,} absurd {noun}s"
-            yield int(cells.labels[at]), f"Decided by {many}, such as {example}."
+            yield int(cells.labels[at]), f"{DECIDED}{many}, such as {example}."

@@ -7,7 +7,7 @@ import numpy as np
 from simstudy.analysis.means import Measured, root
 from simstudy.analysis.ordered import median_and_cautions
 from simstudy.analysis.outputs import Outputs
-from simstudy.analysis.paired import Pairing
+from simstudy.analysis.paired import ROUNDING_OF_SIZE, Pairing
 from simstudy.analysis.per_run import MEANS, PerRun
 from simstudy.analysis.slabs import Slab
 from simstudy.analysis.spread import precision_gain, spread
@@ -26,11 +26,24 @@ def performance(outputs: Outputs, pairing: Pairing | None) -> dict[str, Measured
         measures["mse_difference"] = pairing.difference(
             lambda slab: outputs.error(slab) ** 2, outputs.gives("mse")
         )
+    if "mse" in measures:
+        _clear_rounding(measures, pairing)
     for name, measure in measures.items():
         measure.cautions = cautions.get(name, {})
         if pairing and measure.paired:
             measure.cautions = pairing.with_references(measure.cautions)
     return measures
+
+
+def _clear_rounding(measures: dict[str, Measured], pairing: Pairing | None) -> None:
+    """Estimates that equal the truth but for rounding have no error."""
+    exact = measures["rmse"].value <= ROUNDING_OF_SIZE * abs(measures["mean_estimate"].value)
+    cleared = dict.fromkeys(["bias", "relative_bias", "median_error", "mse", "rmse"], exact)
+    if pairing:
+        cleared["mse_difference"] = exact & exact[pairing.reference]
+    for name, cells in cleared.items():
+        for numbers in (measures[name].value, measures[name].mcse):
+            numbers[cells & ~np.isnan(numbers)] = 0
 
 
 def _means(outputs: Outputs, centre: np.ndarray) -> dict[str, Measured]:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.cells import find_cells, require
-from simstudy.analysis.columns import RESULT_COLUMNS
+from simstudy.analysis.cells import require
 from simstudy.analysis.grouped import numbers
+from simstudy.analysis.view import SummaryView
 from simstudy.measures import describe
 
 
@@ -42,7 +42,7 @@ def precise(summary: pd.DataFrame, targets: Mapping[str, float]) -> pd.DataFrame
         if not target > 0:
             raise ValueError(f"The target for {name} must be above 0, not {target}.")
     summary = summary.assign(value=numbers(summary["value"]), mcse=numbers(summary["mcse"]))
-    sets = _data_sets(summary)
+    sets = SummaryView(summary).data_sets
     wanted = summary["measure"].isin(list(targets)).to_numpy()
     judged = wanted & (np.isfinite(summary["value"].to_numpy()) | (sets == 1))
     rows, n = summary[judged].reset_index(drop=True), sets[judged]
@@ -54,17 +54,6 @@ def precise(summary: pd.DataFrame, targets: Mapping[str, float]) -> pd.DataFrame
     mcse = np.maximum(rows["mcse"].fillna(np.inf), np.sqrt(floor))
     limit = rows["measure"].map(dict(targets)).astype(float)
     return rows.assign(mcse=mcse, target=limit, precise=mcse <= limit)
-
-
-def _data_sets(summary: pd.DataFrame) -> np.ndarray:
-    """How many data sets each row rests on: fewer than its runs if there are several starts."""
-    by = [name for name in summary if name not in ("estimand", *RESULT_COLUMNS)]
-    cells, cell = find_cells(summary, by)
-    stated = (summary["measure"] == "data_sets").to_numpy(bool)
-    sets = np.zeros(len(cells))
-    np.maximum.at(sets, cell[stated], summary["value"].to_numpy()[stated])
-    runs = summary["n_ok"].to_numpy()
-    return np.where(sets[cell] > 0, np.minimum(runs, sets[cell]), runs)
 
 
 def _is_proportion(rows: pd.DataFrame) -> pd.Series:

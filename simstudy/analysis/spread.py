@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.analysis.means import Mean, Measured, root
 from simstudy.analysis.outputs import Outputs
-from simstudy.analysis.paired import Pairing, is_rounding, log_size
+from simstudy.analysis.paired import ROUNDING_OF_SIZE, Pairing, is_rounding, log_size
 from simstudy.analysis.slabs import Slab
 
 
@@ -99,7 +99,8 @@ def precision_gain(outputs: Outputs, pairing: Pairing) -> Measured:
     variance = {s: _run_variance(first[s], first[f"{s}_within"]) for s in ("own", "other")}
     covariance = (own.variance + other.variance - first["difference"].variance) / 2
     unshared = 1 - (covariance / own.variance) * (covariance / other.variance)
-    normal = np.sqrt(np.maximum(unshared, 0) / (own.n - 1))
+    unshared[unshared < ROUNDING_OF_SIZE] = 0  # One estimate is a multiple of the other.
+    normal = np.sqrt(unshared / (own.n - 1))
     has_starts = runs.has_starts | runs.has_starts[pairing.reference]
     mcse = _calibrated(normal, runs.average(influence)["log_ratio"], has_starts)
     ratio = variance["other"] / variance["own"]
@@ -107,7 +108,7 @@ def precision_gain(outputs: Outputs, pairing: Pairing) -> Measured:
     same = is_rounding(np.sqrt(first["difference"].variance), first["size"])
     same &= abs(ratio - 1) < 1e-6
     gain = np.where(same, 0, np.where(np.isfinite(ratio), 100 * (ratio - 1), np.nan))
-    mcse = np.where(same | (ratio == 0), 0, 200 * ratio * mcse)
+    mcse = np.where(same | (ratio == 0) | (mcse < ROUNDING_OF_SIZE), 0, 200 * ratio * mcse)
     return pairing.measured(gain, mcse, own.runs, outputs.gives("precision_gain"))
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from simstudy.analysis import format_estimate, format_summary, summarize
+from simstudy.analysis import format_estimate, format_overview, format_summary, summarize
 
 
 @pytest.mark.parametrize(
@@ -47,10 +47,10 @@ def test_a_few_cells_stand_side_by_side():
     runs = pd.DataFrame({"method": list("aabb"), "loss": [1, 3, 2, None]})
     text = format_summary(summarize(runs, "method", metrics="loss", compare=()), width=80)
     assert text.splitlines()[:4] == [
-        "method            a       b",
-        "n_ok              2       1",
-        "n_failed          0       1",
-        "loss      2.0 (1.0)  2 (NA)",
+        "method            a        b",
+        "n_ok              2        1",
+        "n_failed          0        1",
+        "loss      2.0 (1.0)  !2 (NA)",
     ]
 
 
@@ -83,3 +83,71 @@ def test_nullable_columns_print_alike():
     runs = pd.DataFrame({"method": list("aabc"), "trim": [None, None, 1, 2], "m": [1, 2, 3, None]})
     summary = summarize(runs, ["method", "trim"], metrics="m")
     assert format_summary(summary.convert_dtypes()) == format_summary(summary)
+
+
+def twelve_cells():
+    levels = {
+        "n": [10, 20],
+        "df": [3, 30],
+        "method": ["mean", "median", "off"],
+        "replicate": range(400),
+    }
+    runs = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    estimate = np.random.default_rng(0).normal(size=len(runs)) + (runs["method"] == "off")
+    runs = runs.assign(estimate=estimate, se=1.0, truth=0.0, loss=estimate.abs())
+    return summarize(runs, ["n", "df", "method"], metrics="loss")
+
+
+@pytest.mark.parametrize("width", [60, 80, 120])
+def test_the_overview_is_one_screen_that_opens_with_the_answer(width):
+    lines = format_overview(twelve_cells(), width=width).splitlines()
+    assert lines[0].startswith("- Biased: off in all 4 cells")
+    assert len(lines) <= 30
+    assert max(map(len, lines)) <= width
+    rows = [line for line in lines if line.startswith(("10 ", "20 "))]
+    assert ["*" in line for line in rows] == [False, False, True] * 4
+
+
+def test_the_overview_gives_the_largest_mcse_where_there_is_no_room_for_each():
+    summary = twelve_cells()
+    bias = summary.query("measure == 'bias'")
+    assert format_estimate(*bias[["value", "mcse"]].iloc[0]) in format_overview(summary, width=120)
+    [last] = [
+        line for line in format_overview(summary, width=70).splitlines() if "max MCSE" in line
+    ]
+    assert f"({bias['mcse'].max():.3f})" in last
+
+
+@pytest.mark.parametrize("show", [format_summary, format_overview])
+def test_a_cautioned_number_is_marked_and_its_row_is_named(show):
+    runs = pd.DataFrame(
+        {"estimate": np.linspace(-1, 1, 50), "se": [0.5] * 49 + [3000], "gone": None}
+    )
+    text = show(summarize(runs, [], metrics="gone"), width=200)
+    assert "!420 (210)" in text
+    assert "3000 in row 50" in text
+    assert "!NA [50 failed]" in text
+
+
+def test_a_finding_cannot_control_the_terminal():
+    runs = pd.DataFrame({"method": "\x1b[2J", "estimate": [1, 2] * 20, "truth": 0})
+    assert "\x1b" not in format_overview(summarize(runs, "method"))
+
+
+@settings(max_examples=25, deadline=None)
+@given(st.integers(0, 10_000))
+def test_any_summary_can_be_shown(seed):
+    rng = np.random.default_rng(seed)
+    levels = {"n": [1, None], "method": ["a", "b"], "estimand": ["x", None], "replicate": range(12)}
+    runs = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    odd = [0, 1, np.nan, np.inf, -1e300, *rng.normal(size=rng.integers(30))]
+    for name in rng.choice(["estimate", "se", "truth", "lower", "upper", "p_value", "m"], 4):
+        runs[name] = rng.choice(rng.choice(odd, rng.integers(1, 20)), len(runs))
+    runs["run_excluded"] = rng.random(len(runs)) < rng.choice([0, 0.2, 1])
+    runs["run_status"] = np.where(rng.random(len(runs)) < rng.choice([0, 0.2, 1]), "error", "ok")
+    runs = runs.sample(rng.choice([1, 9, len(runs)]), random_state=seed)
+    summary = summarize(runs, ["n", "method", "estimand"], metrics=runs.filter(["m"]).columns)
+    counts = summary[["n_ok", "n_failed", "n_excluded"]]
+    assert counts.min(axis=None) >= 0
+    assert "In brackets" in format_overview(summary, width=int(rng.integers(30, 120)))
+    assert "In brackets" in format_summary(summary)
