@@ -26,6 +26,8 @@ def choose_comparisons(table: Imported, request: Request) -> tuple[list[str], An
     compare = [table.sheet.find(name) or name for name in table.sheet.split(request.compare)]
     if compare and table.across == "method" and "method" not in compare:
         compare.insert(0, "method")
+    if "estimand" in compare:
+        raise ValueError("Estimands are never compared. If they are methods, rename the column.")
     if request.unpaired:
         return [name for name in cells if fold(name) == "method"], None, False
     compare = compare or _guess_compared(table, cells, typed)

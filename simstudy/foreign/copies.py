@@ -63,8 +63,8 @@ def _copied_cell(counts: np.ndarray, owner: np.ndarray) -> int | None:
     divisor = np.zeros(len(distinct), np.int64)
     np.gcd.at(divisor, owner, counts)
     copied = (divisor > 1) & (distinct >= ODDS_BITS)
-    if counts.min() == counts.max():
-        copied |= distinct > max(counts[0], 3)
+    if counts.min() == counts.max() and (distinct - 1).sum() >= 4:
+        copied |= distinct > counts[0]
     return int(copied.argmax()) if copied.any() else None
 
 
@@ -78,7 +78,8 @@ def _repeated_stretch(row: np.ndarray, share: np.ndarray) -> tuple[int, int] | N
     step = row_codes(row[:-1], row[1:])
     same_step, same_row = np.bincount(step)[step], np.bincount(row[:-1])[row[:-1]]
     # Two of each count are the stretch and its supposed copy, which are no evidence of chance.
-    chance = (same_step - 2 + share[row[1:]]) / np.maximum(same_row - 1, 1)
+    others = np.where(same_row > 2, np.maximum(same_step - 2, 1), 0)
+    chance = (others + share[row[1:]]) / np.maximum(same_row - 1, 1)
     bits = -np.log2(np.where(same_step > 1, chance, 1))
     weight = np.concatenate([[0], np.cumsum(np.rint(1024 * bits).astype(np.int64))])
     enough = 1024 * (ODDS_BITS + 2 * np.log2(len(row)))  # Any two rows could begin the stretches.

@@ -78,14 +78,15 @@ def read_sheet(
 
 
 @contextmanager
-def _reading(path: Path, kind: str) -> Iterator[None]:
+def _reading(path: Path, kind: str, advice: str = "") -> Iterator[None]:
     """A damaged file makes the libraries raise errors of every type. Give one message for all."""
     try:
         with warnings.catch_warnings(action="ignore"):  # Such as of R classes that have no match.
             yield
     except Exception as error:
         cause = " ".join(str(error).split())[:300] or type(error).__name__
-        raise ValueError(f"{path} is damaged, or cannot be read as {kind}: {cause}") from error
+        message = f"{path} is damaged, or cannot be read as {kind} ({cause}). {advice}"
+        raise ValueError(message.strip()) from error
 
 
 def _typed(source: str, frame: pd.DataFrame) -> ResultSheet:
@@ -121,12 +122,13 @@ def _r_data(
 ) -> ResultSheet:
     import rdata
 
-    with _reading(path, "R data"):
+    advice = "If it holds functions or other such objects, save the table alone with saveRDS()."
+    with _reading(path, "R data", advice):
         read = rdata.read_rds if path.suffix.lower() == ".rds" else rdata.read_rda
         content = read(io.BytesIO(data), default_encoding=encoding or "utf-8")
     frames = dict(_r_tables(content, ""))
     if not frames:
-        raise ValueError(f"{path} holds no data frame, and no matrix with column names.")
+        raise ValueError(f"{path} holds no data frame, and no matrix with names.")
     name = _choose(path, {name: frame.columns for name, frame in frames.items()}, wanted, table)
     sheet = _typed(f"{path} ({name})" if len(frames) > 1 else str(path), frames[name])
     for factor, column in sheet.frame.select_dtypes("category").items():
@@ -138,12 +140,13 @@ def _r_tables(content: Any, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
     """The data frames and matrices in an R object, with their names as R writes them."""
     if isinstance(content, pd.DataFrame):
         yield name, content
-    elif isinstance(content, Mapping | list):
-        items = content.items() if isinstance(content, Mapping) else enumerate(content, 1)
+    elif isinstance(content, dict | list):
+        items = content.items() if isinstance(content, dict) else enumerate(content, 1)
         for key, item in items:
             yield from _r_tables(item, f"{name}${key}" if name else str(key))
     elif hasattr(content, "to_pandas") and content.ndim == 2:
-        yield name, content.to_pandas()
+        has_column_names = content.dims[1] in content.coords  # replicate() names only the rows.
+        yield name, content.to_pandas() if has_column_names else content.to_pandas().T
 
 
 def _workbook(path: Path, data: bytes, wanted: set[str], table: str | None) -> ResultSheet:

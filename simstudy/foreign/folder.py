@@ -43,8 +43,6 @@ def write_folder(found: Summarized, request: Request, folder: Path) -> None:
         runs["replicate"] = pd.factorize(runs["replicate"])[0]
     else:
         runs["replicate"] = runs.groupby(cell).cumcount()
-    if "estimand" in table.by:
-        runs["estimand"] = runs["estimand"].astype(found.summary["estimand"].dtype)
     scenario = [name for name in table.by if name not in ("estimand", *found.compare)]
     with request.file.open("rb") as file:
         checksum = hashlib.file_digest(file, "sha256").hexdigest()

@@ -96,7 +96,7 @@ def spread_truths(
     whole = [name for name in holders if len(matches[name]) == factors[name].nunique()]
     named = ", ".join(map(repr, truths))
     if not holders:
-        raise ValueError(f"--truth names {named}, but no --by column has all of those levels.")
+        raise ValueError(f"--truth names {named}, but no --by column has all of those. Add theirs.")
     if not whole:
         levels = factors[holders[0]].dropna().unique()
         lacking = next(level for level in levels if level not in matches[holders[0]])

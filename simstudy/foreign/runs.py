@@ -116,6 +116,9 @@ def read_runs(request: Request) -> Imported:
     frames = [pd.DataFrame(own | shared, sheet.frame.index, copy=False) for own in each_method]
     runs = _stacked(frames, across, list(methods)) if across else frames[0]
     runs = runs.assign(file_row=runs.index).reset_index(drop=True)
+    if "estimand" in by and runs["estimand"].dtype.kind in "iuf":  # An estimand's name is text.
+        numbered = runs["estimand"].astype("category").cat.as_ordered()
+        runs["estimand"] = numbered.cat.rename_categories(str)
     aliases = {column: method for method, column in methods.items()}
     notes = _notes(sheet, runs, each_method)
     return Imported(runs, by, list(metrics), sheet, decimal, paired_by, across, aliases, notes)
@@ -126,7 +129,7 @@ def _wanted(request: Request) -> list[str]:
     typed = [*request.by, *request.compare, *request.metrics, *request.replicate]
     typed += [text for texts in request.outputs.values() for text in texts]
     typed += [*filter(None, [request.start]), *(STANDARD if uses_standard_names(request) else ())]
-    names = [name for text in typed for name in (text, *parts(text))]
+    names = [name for text in typed for name in (text, *parts(text)) if name]
     constants = [name for output in ("truth", "se_df") for name in request.outputs.get(output, ())]
     return [name for name in names if name not in constants or name[:1].isalpha()]
 
@@ -143,6 +146,8 @@ def _factors(
     factors = {}
     for column in map(sheet.column, names):
         name = str(column.name)
+        if column.dtype == object and not all(map(pd.api.types.is_scalar, column)):
+            raise ValueError(f"{sheet.source}: the --by column {name!r} holds lists, not levels.")
         if sheet.is_ours and sheet.separator is None:
             factors[name] = column
             continue

@@ -53,6 +53,11 @@ def test_discrete_results_twice_are_refused_by_their_order(run, kind):
         run(JOINED["below"](results(kind)), *FLAGS)
 
 
+def test_a_tiny_file_twice_is_refused(run):
+    with pytest.raises(ValueError, match="row 8 repeats row 2,"):
+        run(JOINED["below"](results("normal")[:6]), *FLAGS)
+
+
 def test_renumbering_the_data_sets_hides_no_copy(run):
     with pytest.raises(ValueError, match="one seed"):
         run(JOINED["below"](results("normal")).assign(rep=np.repeat(range(200), 2)), *FLAGS)

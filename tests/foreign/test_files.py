@@ -51,9 +51,10 @@ def test_r_data_frames(run, values, name, flags):
     assert values(found, "ok") == pytest.approx([2 / 3, 1])
 
 
-def test_an_r_matrix(run, values):
+@pytest.mark.parametrize("name", ["matrix.rds", "replicated.rds"])
+def test_an_r_matrix_with_a_row_or_a_column_for_each_data_set(run, values, name):
     flags = ["--estimate", "b_1", "b_2", "--truth", "0"]
-    assert values(run((DATA / "matrix.rds").read_bytes(), *flags, name="m.rds"), "bias") == [2, 4]
+    assert values(run((DATA / name).read_bytes(), *flags, name="m.rds"), "bias") == [2, 4]
 
 
 def test_no_table_is_chosen_from_two_that_fit(run, table):

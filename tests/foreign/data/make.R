@@ -7,6 +7,7 @@ runs <- data.frame(
 )
 saveRDS(structure(runs, class = c("tbl_df", "tbl", "data.frame")), "tibble.rds")
 saveRDS(cbind(b_1 = c(1, 2, 3), b_2 = c(2, NA, 6)), "matrix.rds")
+saveRDS(rbind(b_1 = c(1, 2, 3), b_2 = c(2, NA, 6)), "replicated.rds")
 settings <- data.frame(n = 10)
 pilot <- runs[1:2, ]
 seed <- 1
