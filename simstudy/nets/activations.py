@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from math import log
 
 import numpy as np
 
 from simstudy.nets.lanes import Array
+
+HALF = np.array(0.5, np.float32)  # NumPy converts a Python number anew at every call
 
 
 @dataclass(frozen=True)
@@ -16,8 +18,9 @@ class Activation:
     function: Callable[[Array], Array]
     derivative: Callable[[Array], Array]
 
-    # `apply` wants the scores times this, which costs less to put on the weights.
-    gain: ClassVar[float] = 1.0
+    def gain(self, weights: Array) -> Array:
+        """`apply` may want the scores times a factor, which costs less to put on the weights."""
+        return weights
 
     def apply(self, z: Array, out: Array) -> None:
         """Write the activations to `out`. `z` is left in whatever state `slope` needs."""
@@ -30,12 +33,16 @@ class Activation:
 
 
 class _Logistic(Activation):
-    gain = -1 / np.log(2)
+    """(1 + tanh(z / 2)) / 2 in float32 and 1 / (1 + 2^(-z / log 2)) in float64: the quickest."""
+
+    def gain(self, weights: Array) -> Array:
+        return weights * (HALF if weights.itemsize == 4 else -1 / log(2))
 
     def apply(self, z: Array, out: Array) -> None:
-        np.exp2(z, z)
-        np.add(z, 1.0, z)
-        np.divide(1.0, z, out)
+        if z.itemsize == 4:
+            np.add(np.multiply(np.tanh(z, z), HALF, z), HALF, out)
+        else:
+            np.divide(1.0, np.add(np.exp2(z, z), 1.0, z), out)
 
     def slope(self, z: Array, a: Array) -> Array:
         return np.subtract(a, np.square(a, z), z)

@@ -10,14 +10,14 @@ from simstudy.nets.lanes import Array
 
 
 def check_count(name: str, value: Any, least: int) -> int:
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    whole = isinstance(value, (int, Integral)) or (isinstance(value, float) and value.is_integer())
     if not whole or value < least:
         raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}")
     return int(value)
 
 
 def check_amount(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+    if not isinstance(value, (float, Real)) or not 0 <= float(value) < np.inf:
         raise ValueError(f"{name} must be a finite number, at least 0; got {value!r}")
     return float(value)
 

@@ -35,10 +35,11 @@ class Data:
         self.outputs = self.y.shape[1]
         self.weights, self.held_out = _split_weights(case_weights, validation, self.cases)
         self.input_scale = (Scale.of if settings.standardize else Scale.raw)(self.X, self.weights)
+        self.constant_inputs = self.input_scale.constant.nonzero()[0]
         self.output_scale = Scale.unit(self.outputs)
         if settings.standardize not in (False, "inputs") and settings.output == "linear":
             self.output_scale = Scale.of(self.y, self.weights, constant=1.0)
-        self.moderate = bool(settings.standardize) or _moderate(self.X)
+        self.moderate = bool(settings.standardize) or _moderate(self.X, self.weights)
         self.raw = self.X.size > LARGEST_COPY and self.input_scale.foldable
 
     @property
@@ -48,7 +49,14 @@ class Data:
             return self
         return self.cases, self.inputs, self.outputs, self.weights is None, self.held_out is None
 
-    @property
+    @cached_property
+    def moderate_targets(self) -> bool:
+        """Whether the targets vary by about as much as a network's outputs do at its start."""
+        return (
+            _moderate(self.targets().T, self.weights) and self.variation > 1e-3 * self.total_weight
+        )
+
+    @cached_property
     def total_weight(self) -> float:
         return self.cases if self.weights is None else float(self.weights.sum())
 
@@ -90,8 +98,9 @@ class Data:
         return np.vstack([np.ones(inputs.shape[1]), inputs])
 
 
-def _moderate(X: Array) -> bool:
-    squares = np.einsum("ij,ij->j", X, X) / len(X)
+def _moderate(table: Array, weights: Array | None) -> bool:
+    shares = np.full(len(table), 1 / len(table)) if weights is None else weights / weights.sum()
+    squares = np.einsum("ij,ij,i->j", table, table, shares)
     return bool(((squares == 0) | ((squares > 1e-6) & (squares < 10))).all())
 
 

@@ -18,7 +18,7 @@ def lane_arithmetic() -> Iterator[None]:
     A small buffer leaves a lane's rows where they are.
     """
     with np.errstate(all="ignore"):
-        np.setbufsize(256)  # errstate restores it
+        np.setbufsize(512)  # errstate restores it
         yield
 
 
@@ -46,7 +46,7 @@ class Departure:
         return array[: self.remaining]
 
     def compact_attributes(self, state: object) -> None:
-        """Compact every array that `state` holds: each must have lanes, and its own memory."""
+        """Compact each array of `state` that has axes. It must have lanes, and its own memory."""
         for name, value in vars(state).items():
-            if isinstance(value, np.ndarray):
+            if type(value) is np.ndarray and value.ndim:
                 setattr(state, name, self.compact(value))

@@ -111,6 +111,8 @@ def _total(terms: Array) -> Array:
 
 
 def _dot(a: Array, b: Array) -> Array:
+    if a.shape[1] == 1:
+        return np.vecdot(a, b)[:, 0]
     return np.vecdot(a.reshape(len(a), -1), b.reshape(len(b), -1))
 
 

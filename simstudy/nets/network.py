@@ -71,7 +71,7 @@ class Network:
     def scores(self, layers: list[Array], signal: Array) -> Array:
         """The scores of the output units. Unlike a `Pass`, this keeps nothing for a gradient."""
         for layer in layers[:-1]:
-            signal = _affine(layer * self.activation.gain, signal, None)
+            signal = _affine(self.activation.gain(layer), signal, None)
             self.activation.apply(signal, signal)
         return _affine(layers[-1], signal, None)
 
@@ -98,10 +98,10 @@ class Pass:
     without that row, which saves copying a large table.
     """
 
-    def __init__(self, network: Network, lanes: int, cases: int) -> None:
-        self.activation = network.activation
-        self.scores = [np.empty((lanes, units, cases)) for units in network.sizes[1:-1]]
-        self.signals = [np.ones((lanes, 1 + units, cases)) for units in network.sizes[1:-1]]
+    def __init__(self, network: Network, lanes: int, cases: int, dtype: type) -> None:
+        self.activation, sizes = network.activation, network.sizes[1:-1]
+        self.scores: list[Array] = [np.empty((lanes, units, cases), dtype) for units in sizes]
+        self.signals: list[Array] = [np.ones((lanes, 1 + units, cases), dtype) for units in sizes]
         self.keep(lanes)
 
     def keep(self, lanes: int) -> None:
@@ -113,7 +113,7 @@ class Pass:
         """The scores of the output units."""
         signal = inputs
         for depth, z in enumerate(self.scores):
-            _affine(layers[depth] * self.activation.gain, signal, z)
+            _affine(self.activation.gain(layers[depth]), signal, z)
             self.activation.apply(z, self.activations[depth])
             signal = self.signals[depth]
         return _affine(layers[-1], signal, None)

@@ -32,27 +32,39 @@ class Objective:
     """Loss plus penalty for networks of one shape, each with its own data and decay."""
 
     def __init__(
-        self, network: Network, data: Sequence[Data], decay: Array, settings: Settings
+        self,
+        network: Network,
+        data: Sequence[Data],
+        decay: Array,
+        settings: Settings,
+        dtype: type = np.float64,
     ) -> None:
         self.network, self.data, self.decay = network, np.array(data), decay
-        self.settings = settings
+        self.settings, self.dtype = settings, dtype
         self.constraints = Constraints(network, settings)
         self.constrained = bool(self.constraints)
         self.loss = criterion(settings.chosen_loss, settings.output)
         self.slope = criterion(settings.chosen_loss, settings.output, valued=False)
         self.penalty = PENALTIES[settings.penalty]
-        self.strength = np.outer(decay, ~network.biases() | bool(settings.penalize_biases))
+        penalised = ~network.biases() | bool(settings.penalize_biases)
+        self.strength: Array = np.outer(decay, penalised).astype(dtype, copy=False)
         self.total_weight = np.array([each.total_weight for each in data])
         self.variation = np.array([each.variation for each in data])
         self.raw_scale = data[0].input_scale if data[0].raw else None
         self.n_cases = data[0].cases
         self.block = block_size(network, data[0], settings)
-        self.cases = _gather(data)
+        self.cases = _gather(data).each(lambda part: part.astype(dtype, copy=False))
         self.blocks = self._split(self.cases)
         self.passes: dict[int, Pass] = {}
+        self.share = np.empty_like(self.strength)  # one block's part of the gradient
+        self.shares = network.layers(self.share)
 
     def __call__(self, theta: Array) -> tuple[Array, Array]:
         return self._evaluate(theta, self.loss, self.blocks, self.strength)
+
+    def in_double(self) -> "Objective":
+        """The same objective in float64, for the lanes that remain."""
+        return Objective(self.network, list(self.data), self.decay.copy(), self.settings)
 
     def gradient(self, theta: Array, rows: Array | None = None) -> Array:
         """With `rows` (lanes, cases), that of their loss and of the penalty pro rata."""
@@ -70,12 +82,12 @@ class Objective:
 
     def moments(self, theta: Array) -> tuple[list[Array], list[Array]]:
         """Mean products, for each hidden layer's signals and each layer's score derivatives."""
-        layers, unused = self._layers(self.weights(theta)), self.network.layers(theta.copy())
+        layers = self._layers(self.weights(theta))
         sums: list[Any] = [0.0] * (2 * len(layers) - 1)
         for inputs, targets, weights, _ in self.blocks:
             signals = self._pass(inputs)
             _, delta = self.slope(signals.forward(layers, inputs), targets, None)
-            signals.backward(layers, inputs, delta, unused)
+            signals.backward(layers, inputs, delta, self.shares)
             for i, rows in enumerate([*signals.signals, *signals.deltas(layers), delta]):
                 sums[i] += (rows if weights is None else rows * weights) @ rows.mT
         means = [each / self.total_weight[:, None, None] for each in sums]
@@ -86,6 +98,7 @@ class Objective:
 
     def drop(self, departure: Departure) -> None:
         departure.compact_attributes(self)
+        self.shares = self.network.layers(self.share)
         self.cases = self.cases.each(departure.compact)
         self.blocks = self._split(self.cases)
         for signals in self.passes.values():
@@ -96,16 +109,15 @@ class Objective:
     ) -> tuple[Array, Array]:
         weights = self.weights(theta)
         value, gradient = self.penalty(weights, strength)
-        share = np.empty_like(gradient)
-        layers, shares = self._layers(weights), self.network.layers(share)
+        layers = self._layers(weights)
         for inputs, targets, case_weights, _ in blocks:
             signals = self._pass(inputs)
             total, delta = loss(signals.forward(layers, inputs), targets, case_weights)
-            signals.backward(layers, inputs, delta, shares)
+            signals.backward(layers, inputs, delta, self.shares)
             if self.raw_scale:
-                self.raw_scale.unfold(shares[0])
+                self.raw_scale.unfold(self.shares[0])
             value += total
-            gradient += share
+            gradient += self.share
         if self.constrained:
             self.constraints.pull_back(weights, gradient)
         return value, gradient
@@ -119,7 +131,7 @@ class Objective:
     def _pass(self, inputs: Array) -> Pass:
         cases = inputs.shape[2]
         if cases not in self.passes:
-            self.passes[cases] = Pass(self.network, len(self.data), cases)
+            self.passes[cases] = Pass(self.network, len(self.data), cases, self.dtype)
         return self.passes[cases]
 
     def _split(self, cases: Cases) -> list[Cases]:

@@ -28,8 +28,8 @@ def test_constant_response_is_predicted(X, fit_one):
 
 def test_case_weights_repeat_rows(X, y, fit_one):
     counts = np.arange(len(X)) % 3
-    weighted = fit_one(X, y, case_weights=counts)
-    repeated = fit_one(X.repeat(counts, axis=0), y.repeat(counts))
+    weighted = fit_one(X, y, case_weights=counts, tol=1e-3)
+    repeated = fit_one(X.repeat(counts, axis=0), y.repeat(counts), tol=1e-3)
     np.testing.assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-7)
 
 

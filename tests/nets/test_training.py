@@ -32,7 +32,8 @@ def test_unreachable_tol_is_a_stall(X, y, fit_one):
 def test_history_has_the_objective_of_each_iteration(X, y, fit_one):
     fit = fit_one(X, y, 6, 0.001, history=True)
     assert len(fit.history) == fit.iterations + 1 > 64
-    for k in 0, 10, 70, fit.iterations:
+    assert fit.history[0] == pytest.approx(fit_one(X, y, 6, 0.001, max_iter=0).objective)
+    for k in 1, 10, 70, fit.iterations:
         assert fit.history[k] == fit_one(X, y, 6, 0.001, max_iter=k).objective
 
 

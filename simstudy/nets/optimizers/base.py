@@ -13,8 +13,8 @@ from simstudy.nets.settings import Settings
 class Optimizer(ABC):
     """The point `x` of each lane, with its gradient `g`.
 
-    Every array attribute has lanes on its first axis, so that lanes can leave. No lane may
-    depend on another.
+    Every array attribute but a constant has lanes on its first axis, so that lanes can leave.
+    No lane may depend on another.
     """
 
     default_tol: float | None = 0.01
@@ -22,8 +22,9 @@ class Optimizer(ABC):
     def __init__(self, objective: Objective, x: Array, rngs: Array, settings: Settings) -> None:
         self.objective, self.settings = objective, settings
         self.tol = self.default_tol if settings.tol is None else settings.tol
-        self.x, self.rngs = x, rngs
-        self.start_value, self.g = objective(x)
+        self.x: Array = x.astype(objective.dtype, copy=False)
+        self.rngs = rngs
+        self.start_value, self.g = objective(self.x)
         self.iterations = np.zeros(len(x), int)
         self.stuck = ~np.isfinite(self.start_value)
         self.prepare()
@@ -40,9 +41,17 @@ class Optimizer(ABC):
     def sweep(self) -> None:
         """Try a move in each lane, and set `stuck` where the objective will fall no further."""
 
+    def constant(self, value: float) -> Array:
+        """The value as an array. A NumPy call takes twice as long with a Python number."""
+        return np.array(value, self.x.dtype)
+
     def values(self) -> Array:
         """The objective at `x`."""
         return self.objective(self.x)[0]
+
+    def blocked(self) -> Array:
+        """The lanes in which rounding hides any further gain."""
+        return np.zeros(len(self.x), bool)
 
     def move(self, x: Array) -> None:
         """Complete an iteration in every lane."""

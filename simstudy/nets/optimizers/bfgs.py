@@ -2,55 +2,68 @@
 
 import numpy as np
 
-from simstudy.nets.lanes import Array
+from simstudy.nets.lanes import Array, Departure
 from simstudy.nets.network import Network
-from simstudy.nets.optimizers.curvature import first_guess
+from simstudy.nets.optimizers.curvature import FirstGuess
 from simstudy.nets.optimizers.descent import Descent, Move
 
-QUEUE = 16  # updates of H that wait to be added in one product
+QUEUE = 24  # vectors, two for each update of H, that wait to be added in one product
+PARTNERS = [np.arange(length) ^ 1 for length in range(QUEUE + 1)]  # u swaps places with its v
+FLATTEST = 0.6  # of the curvature that was expected: the least that one step can teach
+MOST_GROWTH = 1e4
 WEAK_DECAY = 1e-4  # too little to keep the weights from running away
 
 
 class BFGS(Descent):
     """H = gamma (M + the sum of u v' + v u' over the queue).
 
-    The queue fills from its middle outwards, u to one side and v to the other, so that reversing
-    it pairs them. Every lane takes a slot each sweep, which keeps a lane's rounding its own.
+    `rows` holds M and then the queue, so that one product multiplies both by a gradient. Every
+    lane adds to the queue at each sweep, so that its rounding does not depend on the others.
     """
 
     @staticmethod
     def floats_per_lane(network: Network) -> int:
-        return (network.n_weights + 2 * QUEUE + 10) * network.n_weights
+        return (network.n_weights + QUEUE + 10) * network.n_weights
 
     def first_direction(self) -> Array:
-        lanes, n_weights = self.x.shape
-        self.M = first_guess(self.objective)
-        self.lifetime = max(2 * n_weights, 48)
-        self.queue, self.waiting = np.empty((lanes, 2 * QUEUE, n_weights)), 0
-        self.gamma, self.Mg = np.ones(lanes), np.matvec(self.M, self.g)
+        lanes, self.size = self.x.shape
+        self.rows, self.waiting = np.empty((lanes, self.size + QUEUE, self.size), self.x.dtype), 0
+        self.first_guess = FirstGuess(self.objective)
+        self.first_guess.write(self.rows, slice(None))
+        self.constants = [self.constant(value) for value in (0, 0.5, FLATTEST, MOST_GROWTH)]
+        self.lifetime = max(2 * self.size, 48)
+        self.gamma, self.Mg = np.ones(lanes, self.x.dtype), self._times(self.g)
         return self.Mg.copy()
 
-    def next_direction(self, step: Move) -> Array:
-        Mg = self._times(step.g)
+    def next_direction(self, move: Move) -> Array:
+        s, y, tried, expected, failed = move
+        zero, half, flattest, most_growth = self.constants
+        if self.waiting == QUEUE:
+            self._empty_queue()
+        Mg = self._times(tried)
         My = self.Mg - Mg
-        for lane in step.failed:
+        for lane in failed:
             Mg[lane] = self.Mg[lane]
-        sy = np.vecdot(step.s, step.y)
+        sy = np.vecdot(s, y)
         # H must stay positive definite: where the objective is concave, it only stretches along s.
-        for lane in (sy <= 0).nonzero()[0]:
+        for lane in (sy <= zero).nonzero()[0].tolist():
             My[lane] = 0.0
-        sy = np.maximum(sy, 0.2 * step.expected)
-        # Where the objective was flatter than expected, all of H grows a little.
-        self.gamma = np.minimum(self.gamma * np.maximum(step.expected / sy, 1.0) ** 0.3, 1e4)
-        k = self.waiting = self.waiting + 1
-        u, v = self.queue[:, QUEUE - k], self.queue[:, QUEUE + k - 1]
-        np.divide(step.s, sy[:, None], u)
-        np.subtract(u * (0.5 * (sy / self.gamma + np.vecdot(step.y, My)))[:, None], My, v)
-        Mg += _paired(self.queue[:, QUEUE - k : QUEUE + k : 2 * k - 1], self.g)
+        sy = np.maximum(sy, flattest * expected)
+        # Where the objective was flatter than expected, all of H grows.
+        self.gamma = np.minimum(np.maximum(self.gamma * expected / sy, self.gamma), most_growth)
+        pair = self.rows[:, self.size + self.waiting : self.size + self.waiting + 2]
+        self.waiting += 2
+        u = np.divide(s, sy[:, None], pair[:, 0])
+        np.subtract(u * (half * (sy / self.gamma + np.vecdot(y, My)))[:, None], My, pair[:, 1])
+        Mg += np.vecmat(np.matvec(pair, self.g).take(PARTNERS[2], 1), pair)
         self.Mg = Mg
         if self.sweeps % self.lifetime == 0:
             self._restart(self.objective.decay < WEAK_DECAY)
-        return self.Mg * self.gamma[:, None]
+        return Mg * self.gamma[:, None]
+
+    def drop(self, departure: Departure) -> None:
+        super().drop(departure)
+        self.first_guess.drop(departure)
 
     def _restart(self, lanes: Array) -> None:
         """Forget what was learnt.
@@ -59,23 +72,24 @@ class BFGS(Descent):
         them gains little, leaves better directions untried, and gives wild predictions.
         """
         if lanes.any():
-            self.M[lanes], self.queue[lanes] = first_guess(self.objective)[lanes], 0.0
-            self.Mg[lanes] = np.matvec(self.M[lanes], self.g[lanes])
+            self.first_guess.write(self.rows, lanes)
+            self.Mg[lanes] = np.matvec(self.rows[lanes, : self.size], self.g[lanes])
 
     def _times(self, g: Array) -> Array:
-        """H g / gamma. A full queue is first added to M, a few lanes at a time."""
-        if self.waiting == QUEUE:
-            lanes = max(2**15 // self.M[0].size, 1)
-            for first in range(0, len(g), lanes):
-                queue = self.queue[first : first + lanes]
-                self.M[first : first + lanes] += queue.mT @ queue[:, ::-1].copy()
-            self.waiting = 0
-        product = np.matvec(self.M, g)
-        if self.waiting:
-            product += _paired(self.queue[:, QUEUE - self.waiting : QUEUE + self.waiting], g)
-        return product
+        """H g / gamma."""
+        size, waiting = self.size, self.waiting
+        rows = self.rows[:, : size + waiting]
+        products = np.matvec(rows, g)
+        if not waiting:
+            return products
+        result = np.vecmat(products[:, size:].take(PARTNERS[waiting], 1), rows[:, size:])
+        return np.add(result, products[:, :size], result)
 
-
-def _paired(queue: Array, g: Array) -> Array:
-    """The sum of u (v.g) + v (u.g)."""
-    return np.vecmat(np.matvec(queue, g)[:, ::-1].copy(), queue)
+    def _empty_queue(self) -> None:
+        """Add the queue to M, a few lanes at a time so as to stay in the cache."""
+        lanes = max(2**15 // self.size**2, 1)
+        for first in range(0, len(self.rows), lanes):
+            rows = self.rows[first : first + lanes]
+            queue = rows[:, self.size :]
+            rows[:, : self.size] += queue.mT @ queue.take(PARTNERS[QUEUE], 1)
+        self.waiting = 0

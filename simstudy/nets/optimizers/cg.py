@@ -17,9 +17,9 @@ class ConjugateGradients(Descent):
         self.search, self.norm = self.g.copy(), np.vecdot(self.g, self.g)
         return self._newton_step()
 
-    def next_direction(self, step: Move) -> Array:
-        beta = np.fmax(-np.vecdot(self.g, step.y) / self.norm, 0.0)
-        beta[step.failed] = 0.0
+    def next_direction(self, move: Move) -> Array:
+        beta = np.fmax(-np.vecdot(self.g, move.y) / self.norm, 0.0)
+        beta[move.failed] = 0.0
         search = self.g + beta[:, None] * self.search
         self.search = np.where(np.vecdot(search, self.g)[:, None] > 0, search, self.g)
         self.norm = np.vecdot(self.g, self.g)

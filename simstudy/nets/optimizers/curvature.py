@@ -18,21 +18,33 @@ RIDGE = 0.2  # the share of a variance that is added to it, so that collinear si
 WIDEST = 300  # units in a layer; beyond, their eigenvectors cost more than they save
 
 
-def first_guess(objective: Objective) -> Array:
-    """(lanes, weights, weights), with a block for each unit, before the network has learnt."""
-    network = objective.network
-    reach = REACH[objective.settings.output] / objective.total_weight[:, None, None]
-    guess = reach * np.eye(network.n_weights)
-    if objective.settings.monotone is not None:
-        return guess
-    first = 0
-    for moments, units in zip(_assumed_moments(objective), network.sizes[1:], strict=True):
-        size = moments.shape[-1]
-        block = np.linalg.inv(moments / reach + 2 * objective.decay[:, None, None] * np.eye(size))
-        for _ in range(units):
-            guess[:, first : first + size, first : first + size] = block
-            first += size
-    return guess
+class FirstGuess:
+    """The inverse Hessian before the network has learnt: a block for each unit."""
+
+    def __init__(self, objective: Objective) -> None:
+        self.units = objective.network.sizes[1:]
+        reach = REACH[objective.settings.output] / objective.total_weight[:, None, None]
+        decay = 2 * objective.decay[:, None, None]
+        self.blocks = []
+        for depth, moments in enumerate(_assumed_moments(objective)):
+            unit = np.eye(moments.shape[-1])
+            if objective.settings.monotone is None:
+                pace = _pace(objective.network, depth)
+                self.blocks.append(np.linalg.inv(moments / (pace * reach) + decay * unit))
+            else:
+                self.blocks.append(reach * unit)
+
+    def write(self, matrices: Array, lanes: Array | slice) -> None:
+        """Set those lanes of a (lanes, rows, weights) array; any further rows become zero."""
+        matrices[lanes], first = 0.0, 0
+        for blocks, units in zip(self.blocks, self.units, strict=True):
+            block, size = blocks[lanes].astype(matrices.dtype), blocks.shape[-1]
+            for _ in range(units):
+                matrices[lanes, first : first + size, first : first + size] = block
+                first += size
+
+    def drop(self, departure: Departure) -> None:
+        self.blocks = [departure.compact(blocks) for blocks in self.blocks]
 
 
 class Kronecker:
@@ -50,7 +62,7 @@ class Kronecker:
             spectra = [_spectrum(moments, 1e-14) for moments in _assumed_moments(objective)]
             self.input_spectrum = spectra[0]
             for (a, U), units in zip(spectra, sizes[1:], strict=True):
-                self.factors.append([U.copy(), np.eye(units)[None], 1 / a[:, None]])
+                self._add_layer(U, np.eye(units)[None], a[:, None])
 
     @staticmethod
     def floats_per_lane(network: Network) -> int:
@@ -70,7 +82,10 @@ class Kronecker:
         for (a, U), moments in zip(senders, deltas, strict=True):
             b, V = _spectrum(moments * scale, RIDGE)
             curvature = b[:, :, None] * a[:, None] + 2 * objective.decay[:, None, None]
-            self.factors.append([U.copy(), V, 1 / curvature])
+            self._add_layer(U, V, curvature)
+
+    def _add_layer(self, U: Array, V: Array, curvature: Array) -> None:
+        self.factors.append([each.astype(self.objective.dtype) for each in (U, V, 1 / curvature)])
 
     def solve(self, g: Array) -> Array:
         out, layers = g.copy(), self.objective.network.layers
@@ -82,6 +97,16 @@ class Kronecker:
         if self.factors:
             self.input_spectrum = [departure.compact(array) for array in self.input_spectrum]
         self.factors = [[departure.compact(array) for array in each] for each in self.factors]
+
+
+def _pace(network: Network, depth: int) -> float:
+    """The share of the reach that a layer gets.
+
+    Units with many inputs find lower minima if they turn slowly at first.
+    """
+    if len(network.sizes) == 2:
+        return 1.0
+    return 0.5 if depth else min(max((3 / (1 + network.sizes[0])) ** 2, 0.06), 1.0)
 
 
 def _spectrum(moments: Array, ridge: float) -> list[Array]:

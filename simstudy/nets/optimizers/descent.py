@@ -11,6 +11,9 @@ from simstudy.nets.optimizers.base import Optimizer
 
 FIRST_RADIUS, GROWTH, SHRINKAGE = 2.0, 2.5, 0.35
 SETTLED = 0.02  # of the objective per case: recent gains all below this are convergence
+# A slow descent lasts about as many iterations as there are weights. So gains must also be below
+# STILL_TO_GAIN over that number, as a share of the objective plus SLACK times the variation of y.
+STILL_TO_GAIN, SLACK = 0.003, 0.03
 FADING = 0.6  # what is left of a gain an iteration later
 REVIEW = 4  # sweeps between two looks at which lanes have settled, so that they leave in groups
 
@@ -39,19 +42,25 @@ class Descent(Optimizer):
     pace = 1.0  # scales SETTLED for this optimiser
 
     def prepare(self) -> None:
-        objective = self.objective
+        objective, network = self.objective, self.objective.network
         self.f, self.d = self.start_value.copy(), self.first_direction()
-        self.radius, self.sweeps = np.full(len(self.x), FIRST_RADIUS), 0
+        self.radius, self.sweeps = np.full_like(self.f, FIRST_RADIUS), 0
         self.recent_gain = np.abs(self.f)
+        self.fading, self.growth = self.constant(FADING), self.constant(GROWTH)
         # An objective this small beside the variation of y is as good as zero.
         self.floor = 1e-4 * np.fmin(objective.variation, np.abs(self.f))
         # Without hidden units there are no long valleys, and full precision is cheap.
-        exact = self.tol is not None or len(objective.network.sizes) == 2
-        self.resolution = 1e-15 if exact else 1e-9
+        exact = self.tol is not None or len(network.sizes) == 2
+        self.resolution = 1e-15 if exact else max(1e-9, float(np.finfo(self.f.dtype).eps))
         self.settled = np.fmax((not exact) * self.pace * _settled(objective), self.resolution)
+        self.settled_by_size = np.inf if network.large else STILL_TO_GAIN / network.n_weights
+        self.slack = SLACK * objective.variation
 
     def values(self) -> Array:
         return self.f
+
+    def blocked(self) -> Array:
+        return self.recent_gain == -np.inf
 
     def sweep(self) -> None:
         length = np.sqrt(np.vecdot(self.d, self.d))
@@ -59,37 +68,39 @@ class Descent(Optimizer):
         share = stride / length
         s = self.d * share[:, None]
         x = self.x - s
-        f, tried = self.objective(x)
+        f, g = self.objective(x)
         promised, gain = np.vecdot(s, self.g), self.f - f
-        recent = np.maximum(gain, self.recent_gain * FADING)
-        self.radius = self.widen(stride)
-        self.iterations += 1
-        failed = (~(f < self.f)).nonzero()[0].tolist()
-        g = tried.copy() if failed else tried
-        for i in failed:
-            x[i], f[i], g[i] = self.x[i], self.f[i], self.g[i]
-            self.radius[i] = stride[i] * SHRINKAGE
-            self.iterations[i] -= 1
-            hopeful = promised[i] > self.resolution * (abs(f[i]) + self.floor[i])
-            recent[i] = self.recent_gain[i] if hopeful else -np.inf
-            if not gain[i] > -100 * promised[i]:  # too wild to learn from
-                tried[i] = g[i]
-        step = Move(s, self.g - tried, tried, promised * share, failed)
-        self.x, self.f, self.g, self.recent_gain = x, f, g, recent
+        recent = np.maximum(gain, self.recent_gain * self.fading)
+        radius, lowered = self.widen(stride), f < self.f
+        move = Move(s, self.g - g, g, promised * share, (~lowered).nonzero()[0].tolist())
+        if move.failed:
+            f, g = np.where(lowered, f, self.f), g.copy()
+            for i in move.failed:
+                x[i], g[i] = self.x[i], self.g[i]
+                radius[i], hope = stride.item(i) * SHRINKAGE, promised.item(i)
+                hopeful = hope > self.resolution * (abs(f.item(i)) + self.floor.item(i))
+                recent[i] = self.recent_gain.item(i) if hopeful else -np.inf
+                if not gain.item(i) > -100 * hope:  # too wild to learn from
+                    move.g[i], move.y[i] = g[i], 0.0
+        self.x, self.f, self.g, self.recent_gain, self.radius = x, f, g, recent, radius
+        self.iterations += lowered
         self.sweeps += 1
         if self.sweeps % REVIEW == 0:
-            self.stuck = recent < self.settled * (np.abs(f) + self.floor)
-        self.d = self.next_direction(step)
+            size = np.abs(f) + self.floor
+            self.stuck = recent < np.minimum(
+                self.settled * size, self.settled_by_size * (size + self.slack)
+            )
+        self.d = self.next_direction(move)
 
     def widen(self, stride: Array) -> Array:
         """The radius after a step of this length has lowered the objective."""
-        return stride * GROWTH
+        return stride * self.growth
 
     @abstractmethod
     def first_direction(self) -> Array: ...
 
     @abstractmethod
-    def next_direction(self, step: Move) -> Array: ...
+    def next_direction(self, move: Move) -> Array: ...
 
 
 def _settled(objective: Objective) -> Array:

@@ -25,15 +25,15 @@ class LimitedBFGS(Descent):
         return (2 * MEMORY + 10) * network.n_weights + Kronecker.floats_per_lane(network)
 
     def first_direction(self) -> Array:
-        lanes, n_weights = self.x.shape
-        self.S, self.Y = np.zeros((2, lanes, MEMORY, n_weights))
-        self.inverse, self.sy = np.zeros((lanes, MEMORY, MEMORY)), np.zeros((lanes, MEMORY))
-        self.gamma = np.ones(lanes)
+        (lanes, n_weights), dtype = self.x.shape, self.x.dtype
+        self.S, self.Y = np.zeros((2, lanes, MEMORY, n_weights), dtype)
+        self.inverse = np.zeros((lanes, MEMORY, MEMORY), dtype)
+        self.sy, self.gamma = np.zeros((lanes, MEMORY), dtype), np.ones(lanes, dtype)
         self.rough = Kronecker(self.objective)
         return self.rough.solve(self.g)
 
-    def next_direction(self, step: Move) -> Array:
-        s, y, expected = step.s, step.y, step.expected
+    def next_direction(self, move: Move) -> Array:
+        s, y, expected = move.s, move.y, move.expected
         sy = np.vecdot(s, y)
         curved = sy > 1e-8 * expected
         self._remember(s, y, sy, np.where(curved, 1 / sy, 0.0))

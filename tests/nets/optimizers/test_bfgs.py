@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -8,6 +6,7 @@ from simstudy.nets.data import Data
 from simstudy.nets.network import Network
 from simstudy.nets.objective import Objective
 from simstudy.nets.optimizers.bfgs import BFGS
+from simstudy.nets.optimizers.descent import Move
 from simstudy.nets.optimizers.lbfgs import MEMORY, LimitedBFGS
 
 
@@ -24,12 +23,12 @@ def test_direction_follows_the_textbook_update(X, y, kind):
     network = Network((3, 2, 1), settings.chosen_activation)
     objective = Objective(network, [Data(X, y, None, None, settings)], np.ones(1), settings)
     optimizer = kind(objective, rng.normal(size=(1, 11)), np.array([rng]), settings)
-    first = optimizer.M[0].copy() if kind is BFGS else optimizer.rough.solve(np.eye(11))
+    first = optimizer.rows[0, :11].copy() if kind is BFGS else optimizer.rough.solve(np.eye(11))
     pairs = []
     for _ in range(45):
         change = rng.normal(size=(1, 11))
         s, optimizer.g = change * np.arange(1, 12), optimizer.g - change
-        step = SimpleNamespace(s=s, g=optimizer.g, y=change, expected=np.zeros(1), failed=[])
+        step = Move(s=s, g=optimizer.g, y=change, expected=np.zeros(1), failed=[])
         optimizer.sweeps += 1
         optimizer.d = optimizer.next_direction(step)
         pairs.append((s[0], change[0]))
