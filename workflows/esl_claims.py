@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import esl
 import numpy as np
-from drawing.tables import entries, table
 
 from simstudy import Options, Study, report
 
@@ -181,7 +180,10 @@ def decompose(runs):
 
 @study.figure
 def claims(runs):
-    """The book's claims. Errors are medians over the starts, at decay 0.0005 unless stated."""
+    """The book's claims. Errors are medians over the starts, at decay 0.0005 unless stated.
+
+    In brackets: the Monte Carlo standard error.
+    """
     import pandas as pd
 
     verdicts, errors = judge(runs), Errors(runs)
@@ -189,11 +191,11 @@ def claims(runs):
         "Claim": [claim.text for claim in CLAIMS],
         "Effect on relative test error": [claim.contrast for claim in CLAIMS],
         "Holds if": [claim.rule for claim in CLAIMS],
-        "Share of training sets": entries(verdicts.query("measure == 'holds'")),
-        "Mean effect": entries(verdicts.query("measure == 'effect'")),
+        "Share of training sets": report.with_mcse(verdicts.query("measure == 'holds'")),
+        "Mean effect": report.with_mcse(verdicts.query("measure == 'effect'")),
         "Median effect": [claim.effect(errors).median() for claim in CLAIMS],
     }
-    return table(pd.DataFrame(columns), widths=[1.7, 1.9, 0.8, 1.05, 1.15, 0.6])
+    return pd.DataFrame(columns)
 
 
 @study.figure
@@ -248,8 +250,6 @@ def bias_and_variance(runs):
 def bias_and_variance_table(runs):
     """The sum of sigmoids: squared bias and variance over the Bayes error, in chosen cells."""
     parts = decompose(runs).query("hidden in [1, 2, 10] and decay in [0, 0.0005, 0.1]")
-    parts = parts.assign(entry=entries(parts))
-    cells = parts.pivot(index=["hidden", "decay"], columns="measure", values="entry")
-    frame = cells[["squared_bias", "variance"]].reset_index()
-    frame.columns = ["Hidden units", "Weight decay", "Squared bias", "Variance"]
-    return table(frame, widths=[1.1, 1.1, 1.5, 1.5])
+    labels = {"hidden": "Hidden units", "decay": "Weight decay"}
+    labels |= {"squared_bias": "Squared bias", "variance": "Variance"}
+    return report.table(parts, ["squared_bias", "variance"], labels=labels)

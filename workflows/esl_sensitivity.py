@@ -2,9 +2,8 @@
 
 import esl
 import numpy as np
-from drawing.tables import entries, table
 
-from simstudy import Options, Study, nets
+from simstudy import Options, Study, nets, report
 
 study = Study(
     "esl_sensitivity",
@@ -74,14 +73,16 @@ def antilog(summary):
 
 
 def wide(summary, cell, across):
-    return summary.assign(entry=entries(summary)).pivot(index=cell, columns=across, values="entry")
+    summary = summary.assign(entry=report.with_mcse(summary))
+    return summary.pivot(index=cell, columns=across, values="entry")
 
 
-def by_cell(columns, width):
+def by_cell(columns):
     import pandas as pd
 
-    frame = pd.DataFrame(columns).rename_axis(["Model", "Units", "Decay"]).reset_index()
-    return table(frame, widths=[0.7, 0.45, 0.55, *[width] * len(columns)])
+    frame = pd.DataFrame(columns).rename_axis(["Model", "Units", "Decay"])
+    frame.attrs["notes"] = ["In brackets: the Monte Carlo standard error."]
+    return frame
 
 
 @study.figure
@@ -98,7 +99,7 @@ def iteration_cap_table(runs):
     """Stopped by the cap or a vanishing gradient: the geometric mean of the relative error."""
     means, ratios = geometric_means(runs.query("stop == 'gradient'"), "max_iter")
     columns = {f"Cap {cap:,}": means[cap] for cap in means}
-    return by_cell(columns | {f"Ratio of {cap:,} to 1,000": ratios[cap] for cap in ratios}, 1.2)
+    return by_cell(columns | {f"Ratio of {cap:,} to 1,000": ratios[cap] for cap in ratios})
 
 
 @study.figure
@@ -107,4 +108,4 @@ def response_scale_table(runs):
     runs = runs.query("max_iter == 1000 and stop == 'settled'")
     means, ratios = geometric_means(runs, "response")
     columns = {"Standardised": means["standardised"], "Raw": means["raw"], "Ratio": ratios["raw"]}
-    return by_cell(columns, 1.5)
+    return by_cell(columns)

@@ -4,9 +4,8 @@ from types import SimpleNamespace
 
 import esl
 import numpy as np
-from drawing.tables import entries, table
 
-from simstudy import Study
+from simstudy import Study, report
 
 study = Study(
     "remedies",
@@ -114,10 +113,13 @@ def errors(runs):
 
 @study.figure
 def errors_table(summary):
-    """Mean relative test error; on the radial model, also paired with the constant's."""
+    """Mean relative test error; on the radial model, also paired with the constant's.
+
+    In brackets: the Monte Carlo standard error.
+    """
     import pandas as pd
 
-    summary = summary.assign(entry=entries(summary))
+    summary = summary.assign(entry=report.with_mcse(summary))
     cells = summary.pivot(index="method", columns=["generator", "measure"], values="entry")
     columns = {
         "Method": cells.index.str.replace("_", " ").str.capitalize(),
@@ -126,4 +128,4 @@ def errors_table(summary):
         "Radial, less the constant": cells["radial", "relative_error_difference"],
         "Radial, share that beat it": cells["radial", "beats_constant"],
     }
-    return table(pd.DataFrame(columns), widths=[1.5, 1.3, 1.3, 1.3, 1.3])
+    return pd.DataFrame(columns).reset_index(drop=True)

@@ -1,28 +1,39 @@
 """Boxplots of runs, on a scale that no outlier can flatten."""
 
-import warnings
 from collections.abc import Mapping
 from itertools import chain, cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from simstudy.report.labels import Ticks, add_legend, compact, fit_axis_label, text_width
-from simstudy.report.levels import Columns, Levels, at_most, levels_of, numbers, unknown
+from simstudy.report.cells import NOT_RUN
+from simstudy.report.labels import Ticks, add_legend, compact, say_why_empty, text_width
+from simstudy.report.levels import Columns, LevelSet, levels_of, unknown
+from simstudy.report.limits import at_most
+from simstudy.report.maths import marked
+from simstudy.report.names import chosen, column_label
 from simstudy.report.panels import Panels, Titles, in_order_of, panel_keys
-from simstudy.report.scales import BAND_COLOR, Scale, choose_scale
-from simstudy.report.style import INK, PALETTE, colors, style, tint
+from simstudy.report.runs import counted
+from simstudy.report.scales import BAND_COLOR, BoxScale, choose_scale
+from simstudy.report.style import INK, PALETTE, colors, segments, style, tint
 
 MAX_BOXES = 120  # in one panel
 SPREAD = 0.8  # the share of an x level's room that its boxes take
 HEIGHT = 2.5  # inches
+OUTLIERS: dict[str, Any] = {
+    "linestyle": "none",
+    "marker": "o",
+    "markersize": 2.8,
+    "markeredgewidth": 0.6,
+    "markerfacecolor": "none",
+}
 LINE_STYLES: tuple[dict[str, Any], ...] = (
     {"color": INK, "linestyle": (0, (5, 2.5))},
     {"color": PALETTE[1], "linestyle": (0, (6, 1.5, 1, 1.5))},
@@ -48,15 +59,44 @@ def boxplot(
     ylabel: str | None = None,
     titles: Titles = None,
 ) -> Figure:
-    """Boxes of `y` for each level of `x`, with a panel for each of `col` and a colour for `hue`.
+    """Draw boxes of the runs, on a scale that no outlier can flatten.
 
-    `lines` maps labels to heights, or to heights by panel:
-    `{"Bayes error": 1, "Constant fit": {"radial": 5}}`. `titles` maps levels of `col` to titles,
-    or is a template such as `"Weight decay {}"`. What lies far from most boxes is drawn in a
-    shaded band with a compressed scale. With `log=None`, the whole scale is logarithmic if the
-    values are positive and the middle medians differ over twentyfold.
+    What lies far from most boxes is drawn in a shaded band with a compressed scale.
+
+    Parameters
+    ----------
+    runs : DataFrame
+        A row a run. Failed and excluded runs are left out.
+    x : str or list of str
+        A box for each level.
+    y : str
+        A numeric column.
+    col, hue : str or list of str, optional
+        A panel, and a colour, for each level.
+    sharey : bool, default True
+        Whether the panels have one scale.
+    lines : dict, optional
+        From labels to heights, or to heights by panel:
+        ``{"Bayes error": 1, "Constant fit": {"radial": 5}}``.
+    log : bool, optional
+        Whether the scale is logarithmic. By default, if the values are positive and the middle
+        medians differ over twentyfold.
+    xlabel, ylabel : str, optional
+        In place of the columns' labels.
+    titles : str or dict, optional
+        The panels' titles: a template such as ``"n = {}"``, or a dict by level.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> runs = pd.DataFrame({"hidden": [1, 1, 1, 2, 2, 2], "error": [3, 4, 5, 1, 2, 2.5]})
+    >>> boxplot(runs, "hidden", "error", lines={"Bayes error": 1}).axes[0].get_xlabel()
+    'hidden'
     """
-    values = numbers(runs, y)
+    values = counted(runs, y)
     if np.isnan(values).all():
         raise ValueError(f"there is nothing to draw: no row has a value of {y!r}")
     xs, hues = levels_of(runs, x), levels_of(runs, hue)
@@ -75,25 +115,22 @@ def boxplot(
     figure, grid = panels.draw(height + 0.1, ticks.height + 0.3, sharey=sharey)
     looks = dict(zip(lines or {}, cycle(LINE_STYLES)))
     for panel, axes in enumerate(grid):
-        _draw_boxes(axes, parts[panel], xs.size, hues.size)
+        _draw_boxes(axes, parts[panel], hues.size, scales[panel])
+        present = xs.codes[cols.codes == panel]
+        for slot in np.setdiff1d(range(xs.size), parts[panel]["x"]):
+            say_why_empty(axes, "no value" if slot in present else NOT_RUN, x=slot)
         _mark_infinite(axes, parts[panel], hues.size)
         for label, level in heights[panel].items():
             axes.axhline(level, linewidth=0.9, zorder=0.8, **looks[label])
         ticks.draw(axes, labelled=panels.ends_column(panel))
-        across = xs.title if xlabel is None else xlabel
-        axes.set_xlabel(fit_axis_label(across, panels.width) * panels.ends_column(panel))
-        up = y if ylabel is None else ylabel
-        axes.set_ylabel(fit_axis_label(up, height - 0.2) * panels.starts_row(panel))
-    # Last, as seaborn would work out the boxes on the compressed scale.
-    for axes, scale in zip(grid, scales, strict=True):
-        scale.apply(axes)
-        _drop_false_outliers(axes, scale)
+        scales[panel].apply(axes)
+    panels.label(grid, chosen(xlabel, xs.title), chosen(ylabel, column_label(y)), height - 0.2)
     banded = any(scale.banded for scale in scales)
     add_legend(figure, _legend(hues, looks, banded, infinite=bool(np.isinf(values).any())))
     return figure
 
 
-def _heights_by_panel(lines: Lines, cols: Levels) -> list[dict[str, float]]:
+def _heights_by_panel(lines: Lines, cols: LevelSet) -> list[dict[str, float]]:
     keys = panel_keys(cols)
     heights: list[dict[str, float]] = [{} for _ in keys]
     for label, given in lines.items():
@@ -107,7 +144,7 @@ def _heights_by_panel(lines: Lines, cols: Levels) -> list[dict[str, float]]:
 
 def _scales(
     parts: list[pd.DataFrame], heights: list[dict[str, float]], shared: bool, log: bool | None
-) -> list[Scale]:
+) -> list[BoxScale]:
     boxes = [[box.to_numpy() for _, box in part.groupby(["x", "hue"])["y"]] for part in parts]
     lines = [list(panel.values()) for panel in heights]
     if shared:
@@ -116,7 +153,7 @@ def _scales(
 
 
 def _panels(
-    cols: Levels, width: float, scales: list[Scale], shared: bool, titles: Titles
+    cols: LevelSet, width: float, scales: list[BoxScale], shared: bool, titles: Titles
 ) -> Panels:
     ends = np.concatenate([scale.value(np.array([0, 1])) for scale in scales])
     ticks = 0.1 + max(text_width(compact(end, 2)) for end in ends)
@@ -124,40 +161,59 @@ def _panels(
     return Panels(cols, max(1.5, width), beside=beside, margin=margin, titles=titles)
 
 
-def _draw_boxes(axes: Axes, part: pd.DataFrame, xs: int, hues: int) -> None:
+def _offset(hue: Any, hues: int) -> Any:
+    """How far a box of this hue stands from its level's place."""
+    return SPREAD * ((hue + 0.5) / hues - 0.5)
+
+
+def _draw_boxes(axes: Axes, part: pd.DataFrame, hues: int, scale: BoxScale) -> None:
+    """A few artists for all the boxes of a hue, since seven for each box are slow to draw."""
     axes.grid(axis="y")
-    by_hue = {"hue": "hue", "hue_order": range(hues), "palette": colors(hues), "dodge": True}
-    dodging = by_hue if hues > 1 else {}
+    half = 0.4 * SPREAD / hues
     for hue, color in enumerate(colors(hues)):
-        finite = part[(part["hue"] == hue) & np.isfinite(part["y"])]
-        if finite.empty:
+        rows = part[(part["hue"] == hue) & np.isfinite(part["y"])]
+        if rows.empty:
             continue
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "vert: bool")  # seaborn's own call to matplotlib
-            sns.boxplot(
-                finite,
-                x="x",
-                y="y",
-                order=range(xs),
-                **dodging,
-                width=SPREAD,
-                gap=0.2,
-                linecolor=color,
-                linewidth=0.8,
-                boxprops={"facecolor": tint(color)},
-                # A heavy median is all that shows of a box of no height.
-                medianprops={"linewidth": 1.8, "solid_capstyle": "butt"},
-                flierprops={"markersize": 2.8, "markeredgewidth": 0.6},
-                legend=False,
-                ax=axes,
-            )
+        slots, box = np.unique(rows["x"], return_inverse=True)
+        x, y = slots + _offset(hue, hues), rows["y"].to_numpy()
+        low, first, median, third, high = np.transpose(
+            [_five_numbers(y[box == index]) for index in range(len(slots))]
+        )
+        left, right = x - half, x + half
+        corners = np.transpose([[left, right, right, left], [first, first, third, third]])
+        look: dict[str, Any] = {
+            "facecolor": tint(color),
+            "edgecolor": color,
+            "linewidth": 0.8,
+            "zorder": 2,
+        }
+        axes.add_collection(PolyCollection(list(corners), **look), autolim=False)
+        whiskers = [segments(x, x, first, low), segments(x, x, third, high)]
+        caps = [segments(x - half / 2, x + half / 2, end, end) for end in (low, high)]
+        line: dict[str, Any] = {"color": color, "solid_capstyle": "butt"}
+        axes.plot(*np.hstack(whiskers + caps), linewidth=0.8, gid="whiskers", **line)
+        # A heavy median is all that shows of a box of no height.
+        axes.plot(*segments(left, right, median, median), linewidth=1.8, gid="medians", **line)
+        # Rounding errors are "outliers" to such a box; they lie within its median's line.
+        apart = abs(scale.place(y) - scale.place(median)[box]) > 0.004
+        out = ((y < low[box]) | (y > high[box])) & apart
+        many = bool(out.sum() > 2000)  # as pixels, or the PDF would be slow to open
+        axes.plot(x[box[out]], y[out], color=color, rasterized=many, gid="outliers", **OUTLIERS)
+
+
+def _five_numbers(values: np.ndarray) -> list[float]:
+    """The quartiles, between the furthest values within 1.5 box heights of the box."""
+    first, median, third = np.quantile(values, [0.25, 0.5, 0.75])
+    reach = 1.5 * (third - first)
+    near = values[(values >= first - reach) & (values <= third + reach)]
+    return [near.min(initial=first), first, median, third, near.max(initial=third)]
 
 
 def _mark_infinite(axes: Axes, part: pd.DataFrame, hues: int) -> None:
     for value, edge, marker in ((np.inf, 1, "^"), (-np.inf, 0, "v")):
         found = part[part["y"] == value].drop_duplicates()
         if len(found):
-            places = found["x"] + SPREAD * ((found["hue"] + 0.5) / hues - 0.5)
+            places = found["x"] + _offset(found["hue"], hues)
             marks = Line2D(
                 list(places), [edge] * len(places), marker=marker, linestyle="none", color=INK
             )
@@ -165,24 +221,16 @@ def _mark_infinite(axes: Axes, part: pd.DataFrame, hues: int) -> None:
             axes.add_artist(marks)
 
 
-def _drop_false_outliers(axes: Axes, scale: Scale) -> None:
-    """Rounding errors are "outliers" to a box of no height; they lie within its median's line."""
-    for boxes in axes.containers:
-        for median, fliers in zip(boxes.medians, boxes.fliers, strict=True):  # type: ignore[attr-defined]
-            x, y = map(np.asarray, fliers.get_data())
-            apart = abs(scale.place(y) - scale.place(median.get_ydata()[0])) > 0.004
-            fliers.set_data(x[apart], y[apart])
-            fliers.set_rasterized(bool(apart.sum() > 2000))  # or the PDF would be slow to open
-
-
 def _legend(
-    hues: Levels, looks: Mapping[str, Any], banded: bool, infinite: bool
+    hues: LevelSet, looks: Mapping[str, Any], banded: bool, infinite: bool
 ) -> list[tuple[Artist, str]]:
     entries: list[tuple[Artist, str]] = []
     if hues.columns:
         fills = [Patch(facecolor=tint(color), edgecolor=color) for color in colors(hues.size)]
         entries += zip(fills, hues.phrases(), strict=True)
-    entries += [(Line2D([], [], linewidth=0.9, **look), label) for label, look in looks.items()]
+    entries += [
+        (Line2D([], [], linewidth=0.9, **look), marked(name)) for name, look in looks.items()
+    ]
     if banded:
         entries.append((Patch(color=BAND_COLOR), "Compressed scale"))
     if infinite:

@@ -1,207 +1,135 @@
-"""The figures that suit a design, for a study that draws none of its own."""
+"""The figures that suit a design. They are chosen from the summary alone, without matplotlib."""
 
-import re
-from collections.abc import Callable, Iterator
-from functools import partial
-from importlib import import_module
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.outputs import METHOD_OUTPUTS
-from simstudy.report.levels import Levels, levels_of, numbers
+from simstudy.report import run_figures
+from simstudy.report.arrangements import Arrangement
+from simstudy.report.choices import FigureChoice, slug
+from simstudy.report.levels import levels_of, numbers
+from simstudy.report.names import column_label, label, measure_of
+from simstudy.report.selection import power_apart
 from simstudy.report.stored import Stored
 
-MAX_SIDE = 500
-MAX_LINES = 8
-MAX_MEASURES = 6
-MAX_PANELS = 12
-MAX_NAMED = 30  # rows or boxes of one panel
-MAX_CELLS = 180  # in a figure that names each cell
-MAX_REPLICATES = 2_000  # behind a figure of single runs
-MAX_RUNS = 200_000
+DRAWN = ("bias", "empirical_se", "coverage", "type_1_error", "power")
+MAX_MEASURES = 8
+SAME_SIZE = 3  # estimands share a scale if their spreads are within this ratio
+MAX_SIZES = 4
 
 
-class Choice(NamedTuple):
-    name: str
-    caption: str
-    function: Callable[[], Any]
+def choose(stored: Stored) -> list[FigureChoice]:
+    """The main measures, and then the figures of single runs that explain them."""
+    measures = _measures(stored)
+    choices = [
+        choice for name, cells in measures.items() for choice in _of_measure(name, cells, stored)
+    ]
+    choices += run_figures.choose(stored, measures)
+    named: dict[str, FigureChoice] = {}
+    for choice in choices:
+        name = choice.name
+        while name.casefold() in named:  # two names may differ only in what a file's cannot hold
+            name += "_"
+        named[name.casefold()] = choice._replace(name=name)
+    return list(named.values())
 
 
-class Design(NamedTuple):
-    """How some cells of the summary differ: in the method, and in scenario or estimand."""
+def _measures(stored: Stored) -> dict[str, pd.DataFrame]:
+    """The cells of each measure that is worth a figure."""
+    own = [*stored.names("measures"), *stored.names("metrics")]
+    summary = power_apart(stored.summary)
+    found = {name: _cells(summary, name, stored) for name in dict.fromkeys([*DRAWN, *own])}
+    if "power" not in own and not (found["power"]["value"] < 1).any():
+        del found["power"]
+        if _mirrors(found["type_1_error"], found["coverage"]):
+            del found["type_1_error"]
+    drawn = [name for name, cells in found.items() if np.isfinite(numbers(cells, "value")).any()]
+    return {name: found[name] for name in drawn[:MAX_MEASURES]}
 
-    methods: Levels
-    scenarios: Levels
-    dimensions: list[Levels]  # factors that are crossed, or groups of those that are not
 
-    @classmethod
-    def of(cls, cells: pd.DataFrame, stored: Stored) -> "Design":
-        methods, generators, estimand = (
-            [name for name in names if _tells_apart(name, cells, stored.summary)]
-            for names in (stored.keys("method"), stored.keys("generator"), ["estimand"])
-        )
-        dimensions = [
-            dimension
-            for names in (generators, estimand, methods)
-            for dimension in _dimensions(cells, names)
-            if dimension.size > 1
+def _mirrors(errors: pd.DataFrame, coverage: pd.DataFrame) -> bool:
+    """Whether the type I error is just 1 less the coverage, whose figure then shows it."""
+    first, second = numbers(errors, "value"), 1 - numbers(coverage, "value")
+    return len(first) == len(second) and np.allclose(first, second, equal_nan=True)
+
+
+def _cells(summary: pd.DataFrame, measure: str, stored: Stored) -> pd.DataFrame:
+    """A measure's cells, less those of the methods and estimands that never have its inputs.
+
+    The entries of a metric that is a dict become its estimands.
+    """
+    entries = [
+        name for name in stored.measures if name.startswith(f"{measure}[") and name[-1] == "]"
+    ]
+    cells = summary[summary["measure"].isin([measure, *entries])]
+    if entries:
+        parts = zip(cells["estimand"], cells["measure"].str[len(measure) + 1 : -1], strict=True)
+        names = [
+            ", ".join(part for part in pair if isinstance(part, str) and part) for pair in parts
         ]
-        return cls(levels_of(cells, methods), levels_of(cells, generators + estimand), dimensions)
-
-    def rows_and_panels(self) -> tuple[list[str], list[str]] | None:
-        """Columns for naming each cell in a few panels, if the cells are few enough."""
-        rows, panels = self.methods, self.scenarios
-        if rows.size == 1:
-            rows, panels = panels, rows
-        few = rows.size <= MAX_NAMED and panels.size <= MAX_PANELS
-        if few and rows.size * panels.size <= MAX_CELLS:
-            return rows.columns or ["method"], panels.columns
-        return None
-
-
-def choose(stored: Stored) -> Iterator[Choice]:
-    """At most eight figures: the spread of the runs, the main measures, and the intervals."""
-    targets = _targets(stored)
-    yield from _boxes(stored, list(targets))
-    for measure, target in targets.items():
-        yield _of_measure(_cells(stored, measure), measure, target, stored)
-    yield from _zips(stored)
-
-
-def _tells_apart(column: str, cells: pd.DataFrame, summary: pd.DataFrame) -> bool:
-    """A figure names its one method too, if the study has others."""
-    return cells[column].notna().any() and summary[column].nunique(dropna=False) > 1
-
-
-def _dimensions(cells: pd.DataFrame, names: list[str]) -> list[Levels]:
-    apart, together = [levels_of(cells, name) for name in names], levels_of(cells, names)
-    crossed = np.prod([float(factor.size) for factor in apart]) <= 1.25 * together.size
-    return apart if crossed else [together]
-
-
-def _cells(stored: Stored, measure: str) -> pd.DataFrame:
-    """A measure's cells, less those of methods that lack its inputs; none if it has no value."""
-    cells = stored.summary[stored.summary["measure"] == measure]
+        cells = cells.assign(estimand=[name or None for name in names], measure=measure)
     known = np.isfinite(numbers(cells, "value"))
-    failed = (cells["n_ok"] == 0) & cells["estimand"].isin(cells["estimand"][known])
-    return cells[known | failed]
+    lost = (numbers(cells, "n_ok") == 0) & (cells["n_failed"] + cells["n_excluded"] > 0).to_numpy()
+    methods, estimands = (levels_of(cells, keys).codes for keys in (stored.method_keys, "estimand"))
+    return cells[(np.isin(methods, methods[known]) | lost) & np.isin(estimands, estimands[known])]
 
 
-def _targets(stored: Stored) -> dict[str, float | None]:
-    """The measures to draw, each with the value that it should have, if there is one."""
-    targets = {"bias": 0, "empirical_se": None, "coverage": stored.study["level"], "power": None}
-    targets |= dict.fromkeys(stored.metrics)
-    present = [measure for measure in targets if len(_cells(stored, measure))]
-    return {measure: targets[measure] for measure in present[:MAX_MEASURES]}
-
-
-def _of_measure(cells: pd.DataFrame, measure: str, target: float | None, stored: Stored) -> Choice:
-    design = Design.of(cells, stored)
-    if named := design.rows_and_panels():
-        plot = partial(
-            _plot, "lollipop", cells, measure, y=named[0], col=named[1], target=target or 0
-        )
-        caption = f"{measure} in each cell, with its 95% Monte Carlo interval."
-        return Choice(f"lollipop_{_slug(measure)}", caption, plot)
-    if sides := _heat_map_sides(design):
-        plot = partial(_plot, "heatmap", cells, measure, target=target, **sides)
-        caption = f"{measure} in each cell, as colour."
-        return Choice(f"heatmap_{_slug(measure)}", caption, plot)
-    options = (design.methods, levels_of(cells, "method"), levels_of(cells, None))
-    hue = next(option for option in options if option.size <= MAX_LINES)
-    factors = design.scenarios.columns + design.methods.columns
-    loops = [name for name in factors if name not in hue.columns]
-    plot = partial(
-        _plot, "nested_loop", cells, measure, factors=loops, hue=hue.columns, target=target
-    )
-    caption = f"{measure} in each scenario. The stairs show the factors' levels, rising in order."
-    return Choice(f"nested_loop_{_slug(measure)}", caption, plot)
-
-
-def _heat_map_sides(design: Design) -> dict[str, Any] | None:
-    """Heat maps suit two or three dimensions, or more methods than a plot has colours."""
-    sides = sorted(design.dimensions, key=lambda dimension: -dimension.size)
-    if len(sides) > 3 or (len(sides) == 3 and sides[2].size > MAX_PANELS):
-        sides = [design.scenarios, design.methods]
-        if design.methods.size <= MAX_LINES or design.scenarios.size == 1:
-            return None
-    elif len(sides) == 3 and design.methods.size <= MAX_PANELS:
-        sides.sort(key=lambda side: side.columns == design.methods.columns)
-    if len(sides) < 2 or max(side.size for side in sides) > MAX_SIDE:
-        return None
-    if len(sides) == 3 and sides[2].size > MAX_PANELS:
-        return None
-    x, y = sides[0].columns, sides[1].columns
-    others = design.scenarios.columns + design.methods.columns
-    return {"x": x, "y": y, "col": [name for name in others if name not in x + y]}
-
-
-def _boxes(stored: Stored, measures: list[str]) -> Iterator[Choice]:
-    """Boxes of the estimates, or else of the first metric, if each cell can have its own."""
-    measure = next((name for name in measures if name in ("empirical_se", *stored.metrics)), None)
-    if measure is None:
+def _of_measure(measure: str, cells: pd.DataFrame, stored: Stored) -> Iterator[FigureChoice]:
+    """One figure; or one for each size of estimand, if they would have to share a scale."""
+    choice = _figure(measure, cells, stored)
+    about, apart = measure_of(measure), (choice.options and choice.options.get("col")) or []
+    own_scales = choice.plot in ("curves", "lollipop") and "estimand" in apart
+    groups = [] if own_scales or about.proportion or about.percent else _by_size(cells)
+    if not 1 < len(groups) <= MAX_SIZES:
+        yield choice
         return
-    cells = _cells(stored, measure)
-    named = Design.of(cells, stored).rows_and_panels()
-    if named is None:
-        return
-    replicates = _replicates(stored, len(cells))
-    of_metric = measure in stored.metrics
-    errors = not of_metric and "bias" in measures
-    y = measure if of_metric else "estimate \N{MINUS SIGN} truth" if errors else "estimate"
-
-    def plot() -> Any:
-        if of_metric:
-            runs = stored.sample("runs", [y], replicates)
-        else:
-            runs = stored.sample(stored.outputs, ["estimate", "truth"], replicates)
-            runs[y] = numbers(runs, "estimate") - (numbers(runs, "truth") if errors else 0)
-        lines = {"No error": 0} if errors else None
-        return _plot(
-            "boxplot", runs.dropna(subset=y), named[0], y, col=named[1], sharey=False, lines=lines
+    for group in groups:
+        part = _figure(measure, cells[cells["estimand"].isin(group)], stored)
+        names = ", ".join(map(label, group[:5])) + " and others" * (len(group) > 5)
+        yield part._replace(
+            name=f"{part.name}_{slug(group[0])}", caption=f"{part.caption} For {names}."
         )
 
-    caption = f"The spread of {y} over the successful runs{_of_first(stored, replicates)}."
-    yield Choice(f"boxplot_{_slug(y) if of_metric else 'estimate'}", caption, plot)
+
+def _by_size(cells: pd.DataFrame) -> list[list[str]]:
+    """The estimands in groups of like size, judged by their Monte Carlo errors."""
+    sizes = cells.groupby("estimand", observed=True)["mcse"].median().fillna(0).sort_values()
+    for ratio in SAME_SIZE ** np.array([1, 2, 4, 8]):
+        groups: list[list[str]] = []
+        for estimand, size in sizes.items():
+            if not groups or size > ratio * sizes[groups[-1][0]]:
+                groups.append([])
+            groups[-1].append(estimand)
+        if len(groups) <= MAX_SIZES:
+            break
+    return groups
 
 
-def _zips(stored: Stored) -> Iterator[Choice]:
-    cells = _cells(stored, "coverage").dropna(subset="value")
-    if cells.empty or "coverage" in stored.metrics:
-        return
-    design, level = Design.of(cells, stored), stored.study["level"]
-    columns = design.scenarios.columns + design.methods.columns or ["method"]
-    worst = (cells["value"] - level).abs().nlargest(MAX_PANELS).index
-    chosen = levels_of(cells.loc[worst], columns)
-    replicates = _replicates(stored, chosen.size)
-
-    def plot() -> Any:
-        runs = stored.sample(stored.outputs, ["truth", *METHOD_OUTPUTS], replicates, chosen)
-        return _plot("zip_plot", runs, col=columns, level=level)
-
-    caption = (
-        f"The intervals of the successful runs{_of_first(stored, replicates)}, ranked by how "
-        "nearly they miss the truth. With nominal coverage, the colour changes at the dashed line."
-    )
-    if len(cells) > MAX_PANELS:
-        caption += f" Of {len(cells):,} cells, these are the {MAX_PANELS} furthest from it."
-    yield Choice("zip_plot", caption, plot)
-
-
-def _replicates(stored: Stored, cells: int) -> int:
-    starts = max(method["starts"] for method in stored.study["methods"])
-    return max(1, min(MAX_REPLICATES, MAX_RUNS // (cells * starts)))
+def _figure(measure: str, cells: pd.DataFrame, stored: Stored) -> FigureChoice:
+    about, arrangement = measure_of(measure), Arrangement.of(cells, stored)
+    target = about.target(stored.study["level"])
+    if roles := arrangement.curves(_effects(cells, stored) if measure == "power" else []):
+        plot = "curves"
+        caption = f"against {column_label(roles['x'])}, with 95% Monte Carlo bands."
+    elif named := arrangement.rows_and_panels():
+        plot, roles, target = "lollipop", {"y": named[0], "col": named[1]}, target or 0
+        caption = "in each cell, with its 95% Monte Carlo interval."
+    elif roles := arrangement.heat_map():
+        plot, caption = "heatmap", "in each cell, as colour."
+    else:
+        plot, roles = "nested_loop", arrangement.nested_loop()
+        caption = "in each scenario. The stairs show the factors' levels, rising in order."
+    caption = f"{about.label} {caption}"
+    if measure == "power" and "type_1_error" in stored.measures:
+        caption += " The cells in which the null is true are under type I error."
+    if cautioned := int((cells["caution"] != "").sum()):
+        caption += f" The tables give a caution for {cautioned:,} of these values."
+    options = {"measure": measure, "target": target, **roles}
+    return FigureChoice(f"{plot}_{slug(measure)}", caption, cells.copy, plot, options)
 
 
-def _of_first(stored: Stored, replicates: int) -> str:
-    return f" of the first {replicates:,} replicates" * (replicates < stored.study["replicates"])
-
-
-def _slug(text: str) -> str:
-    return re.sub(r"\W", "_", text)[:100]
-
-
-def _plot(function: str, /, *arguments: Any, **options: Any) -> Any:
-    return getattr(import_module("simstudy.report"), function)(*arguments, **options)
+def _effects(cells: pd.DataFrame, stored: Stored) -> list[str]:
+    """The factors whose level decides whether the null is true."""
+    nulls = stored.summary[stored.summary["measure"] == "type_1_error"]
+    return [key for key in stored.data_keys if len(nulls) and not cells[key].isin(nulls[key]).any()]

@@ -1,31 +1,93 @@
-"""Figures on their way into the report: the study's own, wired by name, and how any is drawn."""
+"""Drawing a figure into its files: a default one, or the study's own, wired by name."""
 
 import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
+from simstudy.report.agreement import bland_altman, method_scatter
+from simstudy.report.boxes import boxplot
+from simstudy.report.choices import FigureChoice, sheet_path
+from simstudy.report.curve_plots import curves
+from simstudy.report.heatmaps import heatmap
 from simstudy.report.levels import unknown
+from simstudy.report.lollipops import lollipop
+from simstudy.report.loops import nested_loop
+from simstudy.report.standard_errors import estimate_vs_se
 from simstudy.report.stored import Stored
-from simstudy.report.style import render, style
+from simstudy.report.style import FORMATS, new_figure, render, style
+from simstudy.report.tables import sheets
+from simstudy.report.tables.files import TABLE_FORMATS, content
+from simstudy.report.tables.journal import journal_sheet
+from simstudy.report.tables.picture import to_picture
+from simstudy.report.zips import zip_plot
+from simstudy.storage import write_atomically
 
 TABLES = ("runs", "summary", "estimates")
-SUFFIXES = {"png", "pdf"}
+_PLOTS: tuple[Callable[..., Figure], ...] = (
+    *(bland_altman, boxplot, curves, estimate_vs_se, heatmap),
+    *(lollipop, method_scatter, nested_loop, zip_plot),
+)
+PLOTS = {plot.__name__: plot for plot in _PLOTS}
 
 
-def draw(name: str, function: Callable[..., Any], stored: Stored) -> dict[str, bytes]:
-    """Call `function` on the tables that it names, and return its files' content by suffix."""
+def draw(choice: FigureChoice, stored: Stored, figures: Path) -> list[Path]:
+    """Write a figure's files, and remove those of its old ones that would show older results."""
+    sheet = sheet_path(figures, choice.name)
+    suffixes = [*FORMATS, *TABLE_FORMATS * sheet.is_file()]
+    old, files = {sheet, *(figures / f"{choice.name}.{suffix}" for suffix in suffixes)}, {}
     try:
         with style(), _isolated():
-            return render(_figure_of(function(**_arguments(function, stored))))
+            made = _content(choice, stored)
+        files = {
+            sheet if suffix == "json" else figures / f"{choice.name}.{suffix}": made[suffix]
+            for suffix in made
+        }
     except Exception as error:
+        where = "" if choice.plot else _where(choice.function, error)
         cause = f"{type(error).__name__}: {error}"
-        raise ValueError(f"figure {name!r}{_where(function, error)}: {cause}") from error
+        raise ValueError(f"figure {choice.name!r}{where}: {cause}") from error
+    finally:
+        for path in old - files.keys():
+            path.unlink(missing_ok=True)
+    return [write_atomically(path, files[path]) for path in files]
+
+
+def default_figure(choice: FigureChoice) -> Figure:
+    return PLOTS[choice.plot](choice.function(), **choice.options or {})
+
+
+@style()
+def warm_up() -> None:
+    """Draw a tiny figure, which loads the font and the writers of both formats."""
+    figure = new_figure(0.3, 0.2)
+    figure.text(0, 0, "0")
+    render(figure)
+
+
+def _content(choice: FigureChoice, stored: Stored) -> dict[str, bytes]:
+    """The content of a figure's files, by suffix."""
+    if choice.plot:
+        return render(default_figure(choice), fits=True)
+    result = choice.function(**_arguments(choice.function, stored))
+    if isinstance(result, pd.Series):
+        result = result.to_frame(result.name or "")
+    if not isinstance(result, pd.DataFrame):
+        return render(_figure_of(result))
+    if {"measure", "value", "mcse"} <= set(result.columns):
+        sheet = journal_sheet(result, result["measure"].unique().tolist(), None, "brackets")
+    else:
+        sheet = sheets.from_frame(result)
+    sheet = sheet._replace(caption=sheet.caption or choice.caption)
+    files = render(to_picture(sheet)) | {suffix: content(sheet, suffix) for suffix in TABLE_FORMATS}
+    return files | {"json": sheets.dumps(sheet).encode()}
 
 
 def _arguments(function: Callable[..., Any], stored: Stored) -> dict[str, Any]:
@@ -44,7 +106,7 @@ def _figure_of(result: Any) -> Figure:
     figure = getattr(result, "figure", None)
     if not isinstance(figure, Figure):
         raise TypeError(
-            "it must return a matplotlib Figure, an Axes or a seaborn grid, "
+            "it must return a matplotlib Figure, an Axes, a seaborn grid or a DataFrame, "
             f"not {type(result).__name__}"
         )
     return figure

@@ -1,5 +1,7 @@
 """Heat maps: a measure over two factors, or two groups of factors."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -8,17 +10,28 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from simstudy.analysis import format_estimate
-from simstudy.report.cells import cells_of, finite, place
-from simstudy.report.labels import NumberTicks, RowNames, Ticks, compact, fit_axis_label, text_width
-from simstudy.report.levels import Columns, at_most
+from simstudy.report.cells import NOT_RUN, cells_of, finite, place, why_no_value
+from simstudy.report.labels import (
+    NumberTicks,
+    RowNames,
+    Ticks,
+    add_legend,
+    compact,
+    fit_axis_label,
+    text_width,
+)
+from simstudy.report.levels import Columns
+from simstudy.report.limits import MAX_SIDE, at_most
+from simstudy.report.names import chosen, measure_of
 from simstudy.report.panels import Panels, Titles, in_order_of
 from simstudy.report.scales import LOG_RATIO
 from simstudy.report.style import DIVERGING, INK, SEQUENTIAL, TINY, style
 
-MAX_SIDE = 500
+HATCHED: dict[str, Any] = {"hatch": "////", "edgecolor": "#BBBBBB"}
 MAX_WRITTEN = 150  # cells; with more, colour alone shows the values
 
 
@@ -35,11 +48,40 @@ def heatmap(
     label: str | None = None,
     titles: Titles = None,
 ) -> Figure:
-    """`measure` as colour over the levels of `x` and `y`, with a panel for each level of `col`.
+    """Draw a measure as colour, over two factors or two groups of factors.
 
-    With a `target`, such as 0 for bias, colours diverge from it. Without one, `log=None` takes a
-    log scale if the values are positive and the largest is over twenty times their median.
     Where there is room, a cell shows its value and MCSE. Cells without a value are hatched.
+
+    Parameters
+    ----------
+    summary : DataFrame
+        A summary, or some of its rows.
+    measure : str
+        The measure to draw.
+    x, y : str or list of str
+        The factors along each side.
+    col : str or list of str, optional
+        A panel for each level.
+    target : float, optional
+        The value from which the colours diverge, such as 0 for bias.
+    log : bool, optional
+        Whether colours without a target have a log scale. By default, if the values are positive
+        and the largest is over twenty times their median.
+    label : str, optional
+        In place of the measure's label, on the colour bar.
+    titles : str or dict, optional
+        The panels' titles: a template such as ``"n = {}"``, or a dict by level.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> summary = pd.DataFrame({"n": [20, 20, 50, 50], "df": [3, 30] * 2, "measure": "bias"})
+    >>> summary = summary.assign(value=[0.2, 0.1, 0.05, -0.01], mcse=0.01)
+    >>> heatmap(summary, "bias", x="n", y="df", target=0).axes[-1].get_ylabel()
+    'Bias'
     """
     cells = cells_of(summary, measure)
     xs, ys, cols = place(cells, x, y, col)
@@ -61,16 +103,19 @@ def heatmap(
         _draw_tiles(axes, tiles[panel], colouring)
         ticks.draw(axes, labelled=panels.ends_column(panel))
         rows.draw(axes, labelled=panels.starts_row(panel))
-        axes.set_xlabel(fit_axis_label(xs.title, panels.width) * panels.ends_column(panel))
-        axes.set_ylabel(fit_axis_label(ys.title, height) * panels.starts_row(panel))
+    panels.label(grid, xs.title, ys.title, height)
     for cell, text in texts.items():
         red, green, blue, _ = colouring.to_rgba(values[cell])
         ink = INK if 0.3 * red + 0.59 * green + 0.11 * blue > 0.5 else "white"
         look = {"color": ink, "fontsize": TINY, "ha": "center", "va": "center", "in_layout": False}
         grid[cols.codes[cell]].text(xs.codes[cell], ys.codes[cell], text, look)
-    bar = _add_colorbar(figure, grid, colouring, measure if label is None else label, height)
+    bar = _add_colorbar(figure, grid, colouring, chosen(label, measure_of(measure).label), height)
     if target is not None and np.nanmin(values) < np.nanmax(values):
         bar.ax.set_ylim(min(np.nanmin(values), target), max(np.nanmax(values), target))
+    causes = [NOT_RUN] * (len(cells) < tiles.size) + list(why_no_value(cells)[np.isnan(values)])
+    if causes:
+        words = ", or ".join(dict.fromkeys(causes)).capitalize()
+        add_legend(figure, [(Patch(facecolor="white", **HATCHED), words)])
     return figure
 
 
@@ -106,7 +151,7 @@ def _draw_tiles(axes: Axes, tiles: np.ndarray, colouring: ScalarMappable) -> Non
     rows, columns = tiles.shape
     edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
     axes.pcolormesh(*edges, tiles, cmap=colouring.cmap).set_norm(colouring.norm)
-    axes.patch.set(hatch="////", edgecolor="#BBBBBB")
+    axes.patch.set(**HATCHED)
     axes.spines[:].set_visible(False)
 
 

@@ -1,27 +1,32 @@
 """Fitting users' text into the room that a figure has for it. Lengths are in inches."""
 
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
+from typing import Any
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.mathtext import MathTextParser
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import MaxNLocator, ScalarFormatter
+from matplotlib.ticker import Locator, MaxNLocator, MultipleLocator, ScalarFormatter
 
-from simstudy.report.style import FONT, SMALL
+from simstudy.report.maths import MATHS, OPEN, WORD, marked, plain
+from simstudy.report.style import FONT, MUTED, SMALL, TINY
 
 ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def text_width(text: str, size: float = SMALL) -> float:
-    lines = text.replace(r"\$", "$").split("\n")
-    return size / 72 * max(sum(_advance(letter) for letter in line) for line in lines)
+    """The width of a name, or of what `fit` made of it."""
+    return _width(marked(text), size)
 
 
 def text_height(text: str, size: float = SMALL) -> float:
@@ -29,15 +34,20 @@ def text_height(text: str, size: float = SMALL) -> float:
 
 
 def fit(text: str, room: float, lines: int = 3, size: float = SMALL) -> str:
-    """`text` wrapped to `room`, less its middle if `lines` lines are too few, and never as math."""
+    """`text` wrapped to `room`, less its middle if `lines` lines are too few.
+
+    Only what `maths.marked` has marked is drawn as mathematics.
+    """
     # A setting such as "n = 20" is broken only when it has to be.
     text = " ".join(text.split()).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-    if text_width(text, size) > room:
-        letters = int(len(text) * room / text_width(text, size)) + 2
-        while letters > 1 and text_width(_wrap(text, letters, lines), size) > room:
+    if OPEN in text:
+        text = _wrap_maths(text, room, size)
+    elif _width(text, size) > room:
+        letters = int(len(text) * room / _width(text, size)) + 2
+        while letters > 1 and _width(_wrap(text, letters, lines), size) > room:
             letters -= 1
         text = _wrap(text, letters, lines)
-    return text.replace("\N{NO-BREAK SPACE}", " ").replace("$", r"\$")
+    return MATHS.sub(_drawable, text.replace("\N{NO-BREAK SPACE}", " ").replace("$", r"\$"))
 
 
 def fit_apart(names: Sequence[str], room: float, lines: int, size: float = SMALL) -> list[str]:
@@ -66,7 +76,7 @@ class Ticks:
         self.positions = range(self.count)
         self.texts = [fit(name, slot - 0.04) for name in names]
         self.turned = any(
-            text.replace(r"\$", "$").split() != name.split()
+            text.split() != fit(name, math.inf).split()
             for text, name in zip(self.texts, names, strict=True)
         )
         if self.turned:
@@ -129,13 +139,34 @@ def space_x_ticks(axes: Axes, width: float) -> None:
     formatter = NumberTicks()
     axes.xaxis.set_major_formatter(formatter)
     low, high = axes.get_xlim()
-    for bins in range(6, 0, -1):
-        locator = MaxNLocator(bins, steps=[1, 2, 5, 10], min_n_ticks=min(bins, 2))
+    for bins in range(6, 1, -1):
+        locator: Locator = MaxNLocator(bins, steps=[1, 2, 5, 10])
         values = list(locator.tick_values(low, high))
-        widest = max(map(text_width, formatter.format_ticks(values)))
-        if widest + 0.1 < width * (values[1] - values[0]) / (high - low):
+        step, needed = values[1] - values[0], max(map(text_width, formatter.format_ticks(values)))
+        room = width * step / (high - low)
+        if needed + 0.1 < room:
             break
+    else:
+        locator = MultipleLocator(step * math.ceil((needed + 0.1) / room))
     axes.xaxis.set_major_locator(locator)
+
+
+def say_why_empty(
+    axes: Axes, words: str, *, x: float | None = None, y: float | None = None
+) -> None:
+    """Write in the middle of an empty column at `x`, or of an empty row at `y`."""
+    look: dict[str, Any] = {
+        "ha": "center",
+        "va": "center",
+        "color": MUTED,
+        "size": TINY,
+        "in_layout": False,
+    }
+    look["bbox"] = {"facecolor": "white", "linewidth": 0, "pad": 1}
+    if x is not None:
+        axes.text(x, 0.5, words, look, transform=axes.get_xaxis_transform(), rotation=90)
+    elif y is not None:
+        axes.text(0.5, y, words, look, transform=axes.get_yaxis_transform())
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
@@ -145,12 +176,47 @@ def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
     width, height = figure.get_size_inches()
     texts = [fit(text, min(width - 0.8, 2.8)) for _, text in entries]
     widths = [text_width(text) + 0.6 for text in texts]
-    columns = len(texts) if sum(widths) < width else max(1, int(width / max(widths)))
-    handles = [handle for handle, _ in entries]
-    legend = figure.legend(
-        handles, texts, loc="outside lower center", ncols=columns, handlelength=2.4
+    # The fewest rows that fit. Matplotlib fills a legend column by column.
+    fits = (
+        count
+        for count in range(len(texts), 0, -1)
+        if sum(part.max() for part in np.array_split(widths, count)) < width
     )
+    columns = next(fits, 1)
+    columns = math.ceil(len(texts) / math.ceil(len(texts) / columns))
+    handles = [handle for handle, _ in entries]
+    blanks = [" "] * len(texts)  # matplotlib would leave out a text that starts with "_"
+    legend = figure.legend(
+        handles, blanks, loc="outside lower center", ncols=columns, handlelength=2.4
+    )
+    for place, text in zip(legend.get_texts(), texts, strict=True):
+        place.set_text(text)
     figure.set_size_inches(width, height + legend.get_window_extent().height / figure.dpi + 0.08)
+
+
+def _width(text: str, size: float) -> float:
+    lines = plain(text).split("\n")
+    spacing = 2 * sum(len(re.findall("[=+<>-]", maths)) for maths in MATHS.findall(text))
+    return size / 72 * (max(sum(map(_advance, line)) for line in lines) + 0.2 * spacing)
+
+
+def _wrap_maths(text: str, room: float, size: float) -> str:
+    """Break between words, but never inside mathematics, and cut nothing."""
+    lines: list[str] = []
+    for word in WORD.findall(text):
+        if lines and _width(f"{lines[-1]} {word}", size) <= room:
+            word = f"{lines.pop()} {word}"
+        lines.append(word)
+    return "\n".join(lines)
+
+
+def _drawable(maths: re.Match[str]) -> str:
+    """Mathematics for matplotlib; in plain letters, if it is TeX that matplotlib lacks."""
+    try:
+        MathTextParser("path").parse(f"${maths[1]}$")
+    except ValueError:
+        return plain(maths[0])
+    return f"${maths[1]}$"
 
 
 @lru_cache(maxsize=4096)

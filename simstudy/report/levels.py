@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis import cells
+from simstudy.report.names import NAMING_COLUMNS, column_label, label, measure_of
+
 Columns = str | Sequence[str] | None
 
 
-class Levels(NamedTuple):
+class LevelSet(NamedTuple):
     """The combinations of some columns that occur in a frame, in order."""
 
     columns: list[str]
@@ -24,20 +27,24 @@ class Levels(NamedTuple):
     @property
     def title(self) -> str:
         """What `names` leaves unsaid."""
-        return self.columns[0] if len(self.columns) == 1 else ""
+        return column_label(self.columns[0]) if len(self.columns) == 1 else ""
 
     def names(self) -> list[str]:
         """Short names, for use beside a title that names the columns."""
         if len(self.columns) == 1:
-            return [level_name(value) for (value,) in self.values]
+            return [level_label(self.columns[0], value) for (value,) in self.values]
         return self.phrases()
 
     def phrases(self) -> list[str]:
         """Names that stand alone, such as "trimmed, trim = 0.1"."""
         return [phrase(zip(self.columns, values, strict=True)) for values in self.values]
 
+    def stored_names(self) -> list[str]:
+        """The names by which a summary's `compared_with` would call them."""
+        return [cells.phrase(dict(zip(self.columns, v, strict=True))) for v in self.values]
 
-def levels_of(frame: pd.DataFrame, columns: Columns) -> Levels:
+
+def levels_of(frame: pd.DataFrame, columns: Columns) -> LevelSet:
     """Categories keep their order, numbers are sorted, and text goes by first appearance."""
     names = as_list(columns)
     require(frame, names)
@@ -47,30 +54,47 @@ def levels_of(frame: pd.DataFrame, columns: Columns) -> Levels:
         ordered = column.dtype == "category" or pd.api.types.is_numeric_dtype(column)
         ranks, distinct = pd.factorize(column, sort=ordered)
         codes, _ = pd.factorize(codes * (len(distinct) + 1) + ranks + 1, sort=True)
-    first = frame.iloc[np.unique(codes, return_index=True)[1]]
-    values = list(zip(*(first[name].tolist() for name in names), strict=True)) if names else [()]
-    return Levels(names, codes, values)
+    first = np.unique(codes, return_index=True)[1]
+    levels = (frame[name].array.take(first).tolist() for name in names)
+    values = list(zip(*levels, strict=True)) if names else [()]
+    return LevelSet(names, codes, values)
 
 
 def level_name(value: Any) -> str:
-    if pd.isna(value) is True:
-        return "\N{EN DASH}"
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+    return "\N{EN DASH}" if pd.isna(value) is True else cells.level_text(value)
+
+
+def level_label(column: str, value: Any) -> str:
+    """A level's name, or the study's label for it if the column holds names."""
+    if column == "measure" and isinstance(value, str):
+        return measure_of(value).label
+    return label(level_name(value)) if column in NAMING_COLUMNS else level_name(value)
 
 
 def phrase(settings: Iterable[tuple[str, Any]]) -> str:
     """Name a combination of levels, leaving out the factors that it lacks."""
     return ", ".join(
-        level_name(value)
-        if column in ("generator", "method", "estimand", "measure")
-        else f"{column} = {level_name(value)}"
+        level_label(column, value)
+        if column in NAMING_COLUMNS
+        else f"{label(column)} = {level_name(value)}"
         for column, value in settings
         if pd.isna(value) is not True
     )
 
 
+def throughout(settings: Iterable[tuple[str, Any]]) -> list[str]:
+    """A table's note on the columns that it leaves out for having one level; none if none has."""
+    parts = [f"{name} " * (name in NAMING_COLUMNS) + phrase([(name, v)]) for name, v in settings]
+    return [f"Throughout: {', '.join(parts)}."] * bool(parts)
+
+
 def as_list(columns: Columns) -> list[str]:
     return [columns] if isinstance(columns, str) else list(columns or ())
+
+
+def grouping_columns(summary: pd.DataFrame) -> list[str]:
+    """The columns that name a summary's cells, which come before `measure`."""
+    return list(summary.columns[: summary.columns.get_loc("measure")])
 
 
 def require(frame: pd.DataFrame, columns: Iterable[str]) -> None:
@@ -94,11 +118,3 @@ def numbers(frame: pd.DataFrame, column: str) -> np.ndarray:
         return frame[column].to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(f"column {column!r} must hold numbers: {error}") from None
-
-
-def at_most(limit: int, count: int, things: str) -> None:
-    if count > limit:
-        raise ValueError(
-            f"{count:,} {things} would not be legible (the limit is {limit:,}); "
-            "select some rows of the frame first"
-        )

@@ -2,88 +2,155 @@
 
 import base64
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
 import pandas as pd
+from markupsafe import Markup, escape
 
-from simstudy.analysis.cells import matching
-from simstudy.report import tallies
-from simstudy.report.defaults import Choice
+from simstudy import analysis
+from simstudy.report import page_tables, tallies
+from simstudy.report.choices import FigureChoice, sheet_path, slug
 from simstudy.report.levels import level_name, levels_of
-from simstudy.report.measures import describe
-from simstudy.report.stored import Stored
-from simstudy.report.tables import Table, measure_tables, message_table
+from simstudy.report.maths import OPEN, plain, spans
+from simstudy.report.names import current_labels, label, measure_of
+from simstudy.report.page_tables import PageTable
+from simstudy.report.selection import main_measures, power_apart
+from simstudy.report.stored import ROLES, Stored
+from simstudy.report.tables import latex, sheets
 
-SCREEN_SCALE = 0.6
+SCREEN_SCALE = 0.6  # of a figure's pixels
 PNG_WIDTH = slice(16, 20)  # where a PNG file states its width in pixels
+MARKED = ("best", "bias", "coverage", "size")  # of two findings on one number, the later shows
 
 
 def page(
     stored: Stored,
     figures: Path,
-    choices: Iterable[Choice],
+    choices: Iterable[FigureChoice],
     problems: Mapping[str, str],
     notice: str | None,
 ) -> str:
-    summary, keys = stored.summary, stored.cell_keys
-    measures = [describe(name, stored.metrics) for name in summary["measure"].unique()]
-    plain, paired, split = (
-        [measure.name for measure in measures if measure.kind == kind]
-        for kind in ("plain", "paired", "split")
+    study, keys = stored.study, stored.cell_keys
+    findings = analysis.findings(
+        stored.summary,
+        compare=stored.method_keys,
+        level=study["level"],
+        metrics=[*stored.names("metrics"), *stored.names("measures")],
+        labels=current_labels(stored.measures),
     )
-    defined = set(summary["measure"][summary["value"].notna()].unique())
-    reference, rivals = _against_reference(stored, summary[summary["measure"].isin(paired)])
+    marks = np.full(len(stored.summary), "", object)
+    for kind in MARKED:
+        marks[[row for finding in findings if finding.kind == kind for row in finding.rows]] = kind
+    summary = power_apart(stored.summary.assign(run_finding=marks))
+    defined = summary["measure"][summary["value"].notna()].unique()
     failures, warnings = tallies.failures(stored), tallies.warnings(stored)
-    return _template().render(
-        study=stored.study,
+    partial = int(failures["run_count"][failures["run_status"] == "partial"].sum())
+    return template().render(
+        study=study,
         notice=notice,
+        findings=findings,
+        marks=[kind for kind in MARKED if kind in marks],
         cells=levels_of(summary, keys).size,
         runs=stored.count("runs"),
-        failed=sum(message.runs for message in failures),
-        warned=sum(message.runs for message in warnings),
+        failed=int(failures["run_count"].sum()) - partial,
+        partial=partial,
+        warned=int(warnings["run_count"].sum()),
+        excluded=tallies.excluded(stored),
         truths=tallies.truths(stored).to_dict("records"),
         estimands=summary["estimand"].dropna().unique().tolist(),
-        measures=[measure for measure in measures if measure.name in defined],
-        summary=measure_tables("summary", summary, keys, plain),
-        reference=reference,
-        paired=_with_values(measure_tables("paired", rivals, keys, paired)),
-        split=_with_values(measure_tables("variance", summary, keys, split)),
-        failures=message_table("failures", failures),
-        warnings=message_table("warnings", warnings),
-        drawings=[_drawing(figures, choice, problems) for choice in choices],
+        measures={name: measure_of(name) for name in defined},
+        varying=[function for role in ROLES for function in study[role] if function["varies"]],
+        failures=page_tables.message_tables("failures", failures, keys),
+        warnings=page_tables.message_tables("warnings", warnings, keys),
+        figures=[_figure(figures, choice, problems) for choice in choices],
+        **_summary_tables(stored, summary),
     )
 
 
-def _drawing(figures: Path, choice: Choice, problems: Mapping[str, str]) -> dict[str, Any]:
-    path = figures / f"{choice.name}.png"
-    problem = problems.get(choice.name, "" if path.is_file() else f"{path.name} is missing")
-    files = {} if problem else {"png": path.read_bytes()}
-    return {"name": choice.name, "caption": choice.caption, "files": files, "problem": problem}
+def _summary_tables(stored: Stored, summary: pd.DataFrame) -> dict[str, Any]:
+    keys = stored.cell_keys
+    unpaired, paired, split = (
+        [name for name in stored.measures if measure_of(name).kind == kind]
+        for kind in ("plain", "paired", "split")
+    )
+    marked = summary["measure"][summary["run_finding"] != ""].unique()
+    main = list(dict.fromkeys([*main_measures(unpaired), *(n for n in unpaired if n in marked)]))
+    further = [name for name in unpaired if name not in (*main, "data_sets")]
+    changes = None
+    if stored.path("summary_unexcluded").is_file():
+        unexcluded = analysis.upgraded(stored.read("summary_unexcluded"))
+        changes = page_tables.exclusion_table(summary, unexcluded, keys, main)
+    references, rivals = _against_reference(stored, summary[summary["measure"].isin(paired)])
+    return {
+        "summary": page_tables.measure_tables("summary", summary, keys, [*main, "data_sets"]),
+        "further": page_tables.measure_tables("further", summary, keys, further),
+        "references": references,
+        "paired": page_tables.measure_tables("paired", rivals, keys, paired),
+        "split": page_tables.measure_tables("variance", summary, keys, split),
+        "cautions": page_tables.caution_table(summary, keys),
+        "changes": changes,
+    }
 
 
-def _with_values(tables: list[Table]) -> list[Table]:
-    return [table for table in tables if any(c.kind == "estimate" for c in table.columns)]
+def _against_reference(stored: Stored, paired: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
+    """The reference as the summary names it, in the study's labels, and the others' rows."""
+    named = [name for name in paired["compared_with"].unique() if name]
+    methods = levels_of(paired, stored.method_keys)
+    phrases = dict(zip(methods.stored_names(), methods.phrases(), strict=True))
+    rivals = ~np.isin(methods.stored_names(), named)[methods.codes] & bool(
+        named or methods.size > 1
+    )
+    return [phrases.get(name, name) for name in named], paired[rivals]
 
 
-def _against_reference(stored: Stored, paired: pd.DataFrame) -> tuple[str, pd.DataFrame]:
-    """The reference's name, known by its own differences of exactly 0, and the others' rows."""
-    if paired["value"].isna().all():
-        return "", paired[:0]
-    keys = stored.keys("method")
-    methods = levels_of(paired, keys)
-    differs = (paired["value"].fillna(0) != 0) | (paired["mcse"].fillna(0) != 0)
-    eligible = matching(paired, keys, stored.study["reference"]) & (paired["value"] == 0)
-    eligible &= ~np.isin(methods.codes, methods.codes[differs])
-    if not eligible.any():
-        return "the reference method", paired
-    first = methods.codes[eligible][0]
-    return methods.phrases()[first], paired[methods.codes != first]
+def _figure(figures: Path, choice: FigureChoice, problems: Mapping[str, str]) -> dict[str, Any]:
+    """What `draw_figure` left of a figure."""
+    shown = {"name": choice.name, "caption": choice.caption, "problem": problems.get(choice.name)}
+    if shown["problem"]:
+        return shown
+    if (path := sheet_path(figures, choice.name)).is_file():
+        sheet = sheets.loads(path.read_text())
+        rows = page_tables.MAX_ROWS
+        columns = [column._replace(entries=column.entries[:rows]) for column in sheet.columns]
+        left_out = max(0, sheet.size - rows)
+        return shown | {
+            "table": PageTable(choice.name, sheet._replace(columns=columns), (), left_out)
+        }
+    paths = {suffix: figures / f"{choice.name}.{suffix}" for suffix in ("png", "pdf")}
+    if missing := [path.name for path in paths.values() if not path.is_file()]:
+        return shown | {"problem": f"{missing[0]} is missing"}
+    return shown | {suffix: path.read_bytes() for suffix, path in paths.items()}
 
 
-def _template() -> jinja2.Template:
+def _rich(text: str) -> Markup:
+    """Text as HTML, with its marked mathematics in italics, raised and lowered."""
+    if OPEN not in text:
+        return escape(text)
+    html = Markup()
+    for span in spans(text):
+        part = Markup("<i>{}</i>").format(span.text) if span.italic else escape(span.text)
+        html += Markup("<{0}>{1}</{0}>").format(span.position, part) if span.position else part
+    return html
+
+
+def _for_the_script(table: PageTable) -> dict[str, Any]:
+    """What the script needs and the HTML does not say. A cell's LaTeX is 0 if it is its text."""
+    pieces = latex.for_the_page(table.sheet)
+    columns = table.sheet.columns[len(table.sheet.stub) :]
+    for piece, column in zip(pieces["columns"], columns, strict=True):
+        cells = zip(piece["cells"], column.entries, strict=True)
+        piece["cells"] = [0 if cell == entry.text else cell for cell, entry in cells]
+    first = ((column.name, column.entries[0]) for column in table.constant)
+    constant = [{"name": n, "text": plain(entry.text), "value": entry.value} for n, entry in first]
+    return {"latex": pieces, "constant": constant}
+
+
+@cache
+def template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("simstudy.report"),
         autoescape=True,
@@ -92,10 +159,18 @@ def _template() -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
     )
     filters: dict[str, Any] = {
-        "base64": lambda content: base64.b64encode(content).decode(),
+        "base64": lambda content: Markup(base64.b64encode(content).decode()),
+        "for_the_script": _for_the_script,
+        # Without `pass_context`, Jinja would be free to keep one study's labels for the next.
+        "label": jinja2.pass_context(lambda _, name: label(name)),
         "level": level_name,
+        "plain": plain,
+        "rich": _rich,
         "screen_width": lambda png: int(int.from_bytes(png[PNG_WIDTH]) * SCREEN_SCALE),
+        "slug": slug,
         "thousands": "{:,}".format,
     }
     environment.filters.update(filters)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.get_template("parts.html")
     return environment.get_template("report.html")

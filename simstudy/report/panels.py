@@ -1,6 +1,7 @@
 """A figure of equal panels, sized from what they must hold. Lengths are in inches."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -9,11 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simstudy.report.labels import fit_apart, text_height, text_width
-from simstudy.report.levels import Levels, at_most, level_name
+from simstudy.report.labels import fit_apart, fit_axis_label, text_height, text_width
+from simstudy.report.levels import LevelSet, level_label
+from simstudy.report.limits import MAX_PANELS, at_most
+from simstudy.report.maths import MATHS, marked
 from simstudy.report.style import PAGE_WIDTH, TITLE, new_figure
-
-MAX_PANELS = 36
 
 Titles = str | Mapping[Any, str] | None
 
@@ -23,16 +24,18 @@ class Panels:
 
     `width` is the least that a panel's plotting area needs; the attribute is what it gets.
     `beside` is the room for labels beside each panel, and `margin` the room beside each row.
+    Few panels stretch to `widest`.
     """
 
     def __init__(
         self,
-        levels: Levels,
+        levels: LevelSet,
         width: float,
         *,
         beside: float = 0.6,
         margin: float = 0.3,
         titles: Titles = None,
+        widest: float = 4.2,
     ) -> None:
         at_most(MAX_PANELS, levels.size, "panels")
         names = _titles(levels, titles)
@@ -40,7 +43,7 @@ class Panels:
         page = PAGE_WIDTH * (1 if levels.size <= 6 else 1.4)
         self.columns = _columns(levels, max(1, int((page - margin) / (width + beside))))
         self.rows = math.ceil(levels.size / self.columns)
-        roomy = min((PAGE_WIDTH - margin) / self.columns - beside, max(4.2, 1.5 * width))
+        roomy = min((PAGE_WIDTH - margin) / self.columns - beside, max(widest, 1.5 * width))
         self.width = max(width, roomy)
         self.page_width = self.columns * (self.width + beside) + margin
         self.titles = fit_apart(names, self.width, 6, TITLE)
@@ -57,6 +60,13 @@ class Panels:
             axes.set_title(title, y=1)  # a fixed y spares matplotlib a search at every draw
         return figure, grid[: len(self.titles)]
 
+    def label(self, grid: list[Axes], across: str, up: str, height: float) -> None:
+        """Label the axes along the bottom and the left of the figure."""
+        across, up = fit_axis_label(across, self.width + 0.15), fit_axis_label(up, height)
+        for index, axes in enumerate(grid):
+            axes.set_xlabel(across * self.ends_column(index))
+            axes.set_ylabel(up * self.starts_row(index))
+
     def starts_row(self, index: int) -> bool:
         return index % self.columns == 0
 
@@ -64,21 +74,23 @@ class Panels:
         return index + self.columns >= len(self.titles)
 
 
-def panel_keys(levels: Levels) -> list[Any]:
+def panel_keys(levels: LevelSet) -> list[Any]:
     """How a caller names each panel: by its level, or by a tuple of levels."""
     return [values[0] if len(values) == 1 else values for values in levels.values]
 
 
-def in_order_of(titles: Titles, levels: Levels) -> Levels:
+def in_order_of(titles: Titles, levels: LevelSet) -> LevelSet:
     """Panels come in the order of their titles, where those are given one by one."""
     if not isinstance(titles, Mapping):
         return levels
     rank = {key: position for position, key in enumerate(titles)}
     order = np.argsort([rank.get(key, len(rank)) for key in panel_keys(levels)], kind="stable")
-    return Levels(levels.columns, order.argsort()[levels.codes], [levels.values[i] for i in order])
+    return LevelSet(
+        levels.columns, order.argsort()[levels.codes], [levels.values[i] for i in order]
+    )
 
 
-def _columns(levels: Levels, most: int) -> int:
+def _columns(levels: LevelSet, most: int) -> int:
     """Rows that line up with the factors if they can, and else rows of about equal length."""
     rows = math.ceil(levels.size / most)
     for depth in range(1, len(levels.columns) if rows > 1 else 0):
@@ -88,11 +100,18 @@ def _columns(levels: Levels, most: int) -> int:
     return math.ceil(levels.size / rows)
 
 
-def _titles(levels: Levels, titles: Titles) -> list[str]:
+def _titles(levels: LevelSet, titles: Titles) -> list[str]:
     if isinstance(titles, str):
-        return [titles.format(*map(level_name, values)) for values in levels.values]
+        return [_filled(marked(titles), levels.columns, values) for values in levels.values]
     given = titles or {}
     return [
-        given.get(key, phrase)
+        marked(given[key]) if key in given else phrase
         for key, phrase in zip(panel_keys(levels), levels.phrases(), strict=True)
     ]
+
+
+def _filled(template: str, columns: list[str], values: tuple[Any, ...]) -> str:
+    """A title from a template, in whose mathematics only empty braces are a field."""
+    braces = re.compile(r"\{\}|[{}]")
+    template = MATHS.sub(lambda m: braces.sub(lambda b: (b[0] * 2)[:2], m[0]), template)
+    return template.format(*map(level_label, columns, values))

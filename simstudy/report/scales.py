@@ -17,7 +17,7 @@ PAD = 0.05
 
 
 @dataclass(frozen=True)
-class Scale:
+class BoxScale:
     """Plain from `low` to `high`, and compressed from there to `least` and `most`.
 
     All four are logarithms if `log` is set.
@@ -95,7 +95,7 @@ class Scale:
         return sorted(ticks)
 
 
-def choose_scale(boxes: Sequence[np.ndarray], lines: Sequence[float], log: bool | None) -> Scale:
+def choose_scale(boxes: Sequence[np.ndarray], lines: Sequence[float], log: bool | None) -> BoxScale:
     """A scale that holds every finite value and line, and leaves the usual box its height."""
     boxes = [finite for box in boxes if (finite := box[np.isfinite(box)]).size] or [np.ones(1)]
     positive = min([*map(np.min, boxes), *lines]) > 0
@@ -114,7 +114,7 @@ def choose_scale(boxes: Sequence[np.ndarray], lines: Sequence[float], log: bool 
     span = high - low
     low, high = least if low - least < span else low, most if most - high < span else high
     pad = PAD * ((high - low) or abs(high) or 1)
-    return Scale(min(least, low - pad), low - pad, high + pad, max(most, high + pad), log)
+    return BoxScale(min(least, low - pad), low - pad, high + pad, max(most, high + pad), log)
 
 
 def _plain_part(

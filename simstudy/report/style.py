@@ -8,12 +8,15 @@ from typing import Any
 
 import matplotlib as mpl
 import matplotlib.style
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.transforms import Bbox
+from numpy.typing import ArrayLike
 
+from simstudy.report.fonts import families
 from simstudy.storage import write_atomically
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -30,9 +33,14 @@ SMALL = 8.0
 TINY = 6.5
 DPI = 200
 TARGET_LINE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 2))}
+GUIDE_LINE: dict[str, Any] = {"color": PALETTE[1], "linewidth": 0.9, "linestyle": (0, (1, 1.2))}
+# A line's gaps show the lines beneath it, so that equal methods do not hide each other.
+DASHES = (
+    "solid",
+    *((0, on_off) for on_off in ((4, 2), (1.2, 1.6), (3, 4), (1, 4), (6, 2, 1, 2), (2, 6), (5, 5))),
+)
 
 _SETTINGS: dict[str, Any] = {
-    "font.family": "DejaVu Sans",  # ships with matplotlib, so that every machine has it
     "font.size": FONT,
     "text.color": INK,
     "text.hinting": "no_hinting",  # text then takes the same room in PNG and PDF
@@ -83,7 +91,7 @@ FORMATS = {
 @contextmanager
 def style() -> Iterator[None]:
     """Draw in simstudy's style, whatever matplotlibrc says. `@style()` decorates a function."""
-    with matplotlib.style.context(["default", _SETTINGS]):
+    with matplotlib.style.context(["default", _SETTINGS, {"font.family": families()}]):
         yield
 
 
@@ -100,15 +108,54 @@ def tint(color: str, strength: float = 0.35) -> str:
     return to_hex((red, green, blue))
 
 
+def segments(*ends: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """From x0, x1, y0 and y1, one broken line, which draws much faster than many short ones."""
+    x0, x1, y0, y1, gap = np.broadcast_arrays(*ends, np.nan)
+    return np.column_stack([x0, x1, gap]).ravel(), np.column_stack([y0, y1, gap]).ravel()
+
+
 def new_figure(width: float = PAGE_WIDTH, height: float = 3.4) -> Figure:
-    """An empty figure, sized in inches, that lays itself out and that pyplot knows nothing of."""
+    """Make an empty figure that lays itself out, and that pyplot knows nothing of.
+
+    Parameters
+    ----------
+    width, height : float
+        In inches. The default width is that of a journal's two columns.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> left, right = new_figure(height=2.5).subplots(1, 2)
+    """
     figure = Figure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
     return figure
 
 
 def save(figure: Figure, path: Path | str) -> list[Path]:
-    """Write `path` + ".png" and `path` + ".pdf". The figure's layout is fixed from then on."""
+    """Write a figure as PNG at 200 dpi and as PDF. Its layout is fixed from then on.
+
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+    path : Path or str
+        The files' name without a suffix. Missing folders are made.
+
+    Returns
+    -------
+    list of Path
+        The two files.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     [path.name for path in save(new_figure(), f"{folder}/empty")]
+    ['empty.png', 'empty.pdf']
+    """
     return [
         write_atomically(Path(f"{path}.{suffix}"), content)
         for suffix, content in render(figure).items()
@@ -116,9 +163,10 @@ def save(figure: Figure, path: Path | str) -> list[Path]:
 
 
 @style()
-def render(figure: Figure) -> dict[str, bytes]:
-    """The content of the figure's files, by suffix."""
-    page = _lay_out(figure)
+def render(figure: Figure, fits: bool = False) -> dict[str, bytes]:
+    """The content of the figure's files, by suffix. Unless it `fits`, its page may grow."""
+    lay_out(figure)
+    page = None if fits else Bbox.union([figure.bbox_inches, figure.get_tightbbox().padded(0.02)])
     files = {}
     for suffix, metadata in FORMATS.items():
         content = io.BytesIO()
@@ -127,9 +175,8 @@ def render(figure: Figure) -> dict[str, bytes]:
     return files
 
 
-def _lay_out(figure: Figure) -> Bbox:
-    """Lay the figure out once for all formats; return a page that holds whatever sticks out."""
-    if engine := figure.get_layout_engine():
+def lay_out(figure: Figure) -> None:
+    """Lay the figure out once for all formats."""
+    if figure.axes and (engine := figure.get_layout_engine()):
         engine.execute(figure)
-        figure.set_layout_engine(None)
-    return Bbox.union([figure.bbox_inches, figure.get_tightbbox().padded(0.02)])
+    figure.set_layout_engine(None)

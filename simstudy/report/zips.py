@@ -1,5 +1,7 @@
 """Zip plots (Morris, White and Crowther 2019): every interval, ranked by how nearly it misses."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -7,14 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from simstudy.analysis.intervals import covers, limits
-from simstudy.report.labels import add_legend, fit_axis_label, space_x_ticks
-from simstudy.report.levels import Columns, levels_of, numbers
+from simstudy.report.cells import Z
+from simstudy.report.labels import add_legend, space_x_ticks
+from simstudy.report.levels import Columns, levels_of
 from simstudy.report.panels import Panels, Titles, in_order_of
-from simstudy.report.style import INK, PALETTE, TARGET_LINE, style, tint
+from simstudy.report.runs import counted_if_given
+from simstudy.report.style import INK, PALETTE, TARGET_LINE, segments, style, tint
 
 MAX_DRAWN = 400  # intervals in a panel: about one for each row of pixels
 HEIGHT = 1.8  # inches
+VAST = 5  # times as far from the truth as the lower quartile of the intervals reach
 COVERS, MISSES = tint(PALETTE[0], 0.55), PALETTE[1]
+LIMIT_LINE: dict[str, Any] = {"color": INK, "linewidth": 0.5}
 
 
 @style()
@@ -25,14 +31,42 @@ def zip_plot(
     level: float = 0.95,
     titles: Titles = None,
 ) -> Figure:
-    """Each run's interval less its `truth`, with a panel for each level of `col`.
+    """Draw each run's interval less its truth, ranked by how nearly it misses.
 
-    Intervals are those of the summary: `lower` and `upper`, or else made from `estimate`, `se`
-    and `se_df`. They are ranked by their centre's distance from the truth, in half-widths, so the
-    colour changes at the coverage. Of many intervals, evenly spaced ranks are drawn.
+    The rank is by the centre's distance from the truth in half-widths, so the colour changes at
+    the coverage. Two thin lines are the coverage's 95% Monte Carlo limits. Of many intervals,
+    evenly spaced ranks are drawn, and vast or unbounded ones run off the panel.
+
+    Parameters
+    ----------
+    estimates : DataFrame
+        A row a run, with `truth`, and with `lower` and `upper` or else `estimate`, `se` and
+        perhaps `se_df`. Failed and excluded runs are left out.
+    col : str or list of str, default "method"
+        A panel for each level.
+    level : float, default 0.95
+        The nominal coverage.
+    titles : str or dict, optional
+        The panels' titles: a template such as ``"n = {}"``, or a dict by level.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> runs = pd.DataFrame({"method": "mean", "estimate": [0.1, -0.2, 2.5], "se": 1, "truth": 0})
+    >>> zip_plot(runs).axes[0].get_title()
+    'mean'
     """
-    lower, upper = _intervals(estimates, level)
-    known = ~np.isnan(lower + upper)
+    if not 0 < level < 1:
+        raise ValueError(f"the level must lie between 0 and 1, such as 0.95, not {level}")
+    truth, estimate, se, se_df, lower, upper = (
+        counted_if_given(estimates, name)
+        for name in ("truth", "estimate", "se", "se_df", "lower", "upper")
+    )
+    lower, upper = (end - truth for end in limits(estimate, se, se_df, lower, upper, level))
+    known = ~np.isnan(lower) & ~np.isnan(upper)
     if not known.any():
         raise ValueError(
             "there is nothing to draw: a zip plot needs truth, with lower and upper or with "
@@ -42,54 +76,52 @@ def zip_plot(
     cols = in_order_of(titles, levels_of(estimates[known], col))
 
     panels = Panels(cols, 1.3, beside=0.25, margin=0.55, titles=titles)
-    figure, grid = panels.draw(HEIGHT + 0.35, 0.25, sharey=True)
+    figure, grid = panels.draw(HEIGHT + 0.35, 0.25)
     for panel, axes in enumerate(grid):
         _draw(axes, lower[cols.codes == panel], upper[cols.codes == panel])
         axes.axhline(100 * level, **TARGET_LINE)
+        axes.set_yticks([0, 25, 50, 75, 100] if panels.starts_row(panel) else [])
         space_x_ticks(axes, panels.width)
-        across = fit_axis_label("Interval \N{MINUS SIGN} truth", panels.width)
-        axes.set_xlabel(across * panels.ends_column(panel))
-        axes.set_ylabel("Centile of |z|" * panels.starts_row(panel))
+    panels.label(grid, "Interval \N{MINUS SIGN} truth", "Centile of |z|", HEIGHT)
     add_legend(
         figure,
         [
             (Line2D([], [], color=COVERS, linewidth=3), "Covers"),
             (Line2D([], [], color=MISSES, linewidth=3), "Misses"),
             (Line2D([], [], **TARGET_LINE), f"Nominal {100 * level:g}%"),
+            (Line2D([], [], **LIMIT_LINE), "95% Monte Carlo limits of the coverage"),
         ],
     )
     return figure
 
 
-def _intervals(estimates: pd.DataFrame, level: float) -> np.ndarray:
-    """Lower and upper limits less the truth; NaN for a run that failed or has no interval."""
-    if not 0 < level < 1:
-        raise ValueError(f"the level must lie between 0 and 1, such as 0.95, not {level}")
-    truth = numbers(estimates, "truth")
-    outputs = ("estimate", "se", "se_df", "lower", "upper")
-    given = {n: numbers(estimates, n) if n in estimates else np.nan * truth for n in outputs}
-    found = np.array(limits(**given, level=level)) - truth
-    if "run_status" in estimates:
-        found[:, ~estimates["run_status"].isin(["ok", "partial"]).to_numpy(bool)] = np.nan
-    return found
-
-
+@np.errstate(all="ignore")
 def _draw(axes: Axes, lower: np.ndarray, upper: np.ndarray) -> None:
     covered = covers((lower, upper), np.zeros_like(lower)) == 1
-    with np.errstate(all="ignore"):
-        order = np.lexsort((abs(lower + upper) / (upper - lower), ~covered))
+    z = np.nan_to_num(abs(lower + upper) / (upper - lower), nan=1)  # 1 if unbounded
+    order = np.lexsort((np.maximum(lower, -upper), z, ~covered))
     count = min(len(order), MAX_DRAWN)
     centiles = 100 * (np.arange(count) + 0.5) / count
     drawn = order[(centiles / 100 * len(order)).astype(int)]
-    axes.hlines(
-        centiles,
-        lower[drawn],
-        upper[drawn],
-        colors=[COVERS if hit else MISSES for hit in covered[drawn]],
-        linewidth=min(2, 1.1 * 72 * HEIGHT / count),
-    )
+    ends = np.array([lower[drawn], upper[drawn]])
+    reach = _reach(ends)
+    width = min(2, 1.1 * 72 * HEIGHT / count)
+    for color, chosen in ((COVERS, covered[drawn]), (MISSES, ~covered[drawn])):
+        rows = centiles[chosen]
+        lines = segments(*ends[:, chosen].clip(-1.1 * reach, 1.1 * reach), rows, rows)
+        axes.plot(*lines, color=color, linewidth=width, solid_capstyle="butt")
     axes.axvline(0, color=INK, linewidth=0.6)
-    # A few vast intervals run off the panel, so that the rest can be seen.
-    ends = np.maximum(abs(lower[drawn]), abs(upper[drawn]))
-    reach = 1.05 * min(ends.max(), 3 * np.quantile(ends, 0.9)) or 1
-    axes.set(xlim=(-reach, reach), ylim=(0, 100), yticks=[0, 25, 50, 75, 100])
+    coverage = covered.mean()
+    error = Z * np.sqrt(coverage * (1 - coverage) / len(covered))
+    for limit in np.clip([coverage - error, coverage + error], 0, 1):
+        axes.axhline(100 * limit, clip_on=False, **LIMIT_LINE)
+    axes.set(xlim=(-reach, reach), ylim=(0, 100))
+
+
+def _reach(ends: np.ndarray) -> float:
+    """How far the axis goes each way: as far as any interval that is not vast."""
+    furthest = np.where(np.isfinite(ends), abs(ends), 0).max(axis=0)
+    furthest = furthest[furthest > 0]
+    if not furthest.size:
+        return 1
+    return 1.05 * furthest[furthest <= VAST * np.quantile(furthest, 0.25)].max()

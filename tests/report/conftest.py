@@ -1,6 +1,11 @@
-"""Small stored studies, and a ruler for the text in a figure."""
+"""Small stored studies, a ruler for the text in a figure, a typesetter and a browser."""
 
 import json
+import os
+import re
+import shutil
+import subprocess
+import time
 from itertools import combinations, product
 
 import numpy as np
@@ -9,9 +14,14 @@ import pytest
 from matplotlib.text import Text
 
 from simstudy.analysis import summarize
-from simstudy.report.style import DPI, _lay_out, style
+from simstudy.report.style import DPI, lay_out, style
+from simstudy.storage import FORMAT
 
 OUTPUTS = ["truth", "estimate", "se"]
+FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --window-size=1400,900"
+)
 
 
 def _settings(role, functions):
@@ -55,6 +65,8 @@ def _store(
     starts=1,
     estimands=(),
     edit=lambda runs: runs,
+    edit_estimates=lambda estimates: estimates,
+    own=None,
     **description,
 ):
     generators = generators or {"student": {"n": [20, 100]}}
@@ -62,25 +74,23 @@ def _store(
     runs = edit(_simulate(generators, methods, replicates, starts))
     runs = runs.astype({"run_message": "string", "run_warnings": "string"})
     by = [*_settings("generator", generators), *_settings("method", methods)]
-    metrics = [name for name in ["abs_error", "coverage"] if name in runs]
+    metrics = [name for name in runs if name.partition("[")[0] in ("abs_error", "coverage")]
     folder.mkdir(parents=True, exist_ok=True)
     estimates = None
     if estimands:
-        keys = runs[[*by, "replicate", "start", *OUTPUTS, "run_status"]]
-        estimates = keys.merge(pd.DataFrame({"estimand": estimands}), how="cross")
+        keys = runs.filter([*by, "replicate", "start", *OUTPUTS, "run_status", "run_excluded"])
+        estimates = edit_estimates(keys.merge(pd.DataFrame({"estimand": estimands}), how="cross"))
         estimates.to_parquet(folder / "estimates.parquet")
         runs = runs.drop(columns=OUTPUTS)
     runs.to_parquet(folder / "runs.parquet")
-    summarize(
-        runs,
-        by,
-        metrics=metrics,
-        estimates=estimates,
-        compare=list(_settings("method", methods)),
-        reference=description.get("reference"),
-    ).to_parquet(folder / "summary.parquet")
+    options = {"metrics": metrics, "compare": list(_settings("method", methods))}
+    options |= {"reference": description.get("reference"), "measures": own or {}}
+    summarize(runs, by, estimates=estimates, **options).to_parquet(folder / "summary.parquet")
+    if "run_excluded" in runs:
+        every_run = runs.drop(columns="run_excluded")
+        summarize(every_run, by, **options).to_parquet(folder / "summary_unexcluded.parquet")
     study = {
-        "format": 1,
+        "format": FORMAT,
         "name": "location",
         "aim": "Mean or trimmed mean under heavy tails?",
         "seed": 1,
@@ -91,7 +101,8 @@ def _store(
         "setups": [],
         "generators": [_described(*item) for item in generators.items()],
         "methods": [_described(*item, starts) for item in methods.items()],
-        "metrics": [_described(name) for name in metrics],
+        "metrics": [_described(name) for name in {name.partition("[")[0] for name in metrics}],
+        "measures": [_described(name) for name in own or {}],
         "packages": {"numpy": "2.4.6"},
         "machines": [{"processor": "x86_64", "blas": "openblas"}],
         "command": "simstudy run location.py --seed 1",
@@ -116,7 +127,7 @@ def _texts(figure):
 @style()
 def _flaws(figure):
     """Texts that overlap or leave the figure, as measured by the renderer."""
-    _lay_out(figure)
+    lay_out(figure)
     figure.set_dpi(DPI)
     figure.draw_without_rendering()
     boxes = [(text.get_text(), text.get_window_extent().padded(-0.5)) for text in _texts(figure)]
@@ -143,3 +154,58 @@ def flaws():
 @pytest.fixture(scope="session")
 def texts():
     return lambda figure: [text.get_text() for text in _texts(figure)]
+
+
+@pytest.fixture
+def typeset(tmp_path):
+    """The text of some LaTeX as an article prints it. Nothing may stick out of the page."""
+    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
+        pytest.skip("needs pdflatex and pdftotext on PATH")
+
+    def run(latex):
+        preamble = r"\documentclass[12pt]{article}\usepackage{booktabs,longtable}\begin{document}"
+        (tmp_path / "paper.tex").write_text(f"{preamble}\n{latex}\\end{{document}}", "utf-8")
+        options = {"cwd": tmp_path, "capture_output": True, "text": True, "errors": "replace"}
+        done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper.tex"], **options)
+        assert done.returncode == 0, done.stdout[-3000:]
+        assert not re.findall("Overfull.*|.*too large.*", done.stdout)
+        return subprocess.run(["pdftotext", "-layout", "paper.pdf", "-"], **options).stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="session")
+def browser(downloads):
+    webdriver = pytest.importorskip("selenium.webdriver")
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver):
+        pytest.skip("needs chromium and chromedriver on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    for flag in FLAGS.split() + ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
+        options.add_argument(flag)
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome
+
+
+@pytest.fixture(scope="session")
+def saved(browser, downloads):
+    """Click something, and return the content of the file that the browser then saves."""
+
+    def click(selector, name):
+        browser.find_element("css selector", selector).click()
+        path, deadline = downloads / name, time.monotonic() + 30
+        while not (path.exists() and path.stat().st_size) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        content = path.read_bytes()
+        path.unlink()
+        return content
+
+    return click

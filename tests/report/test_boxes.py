@@ -3,6 +3,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib.cbook import boxplot_stats
 
 from simstudy.report import boxplot
 
@@ -21,11 +24,32 @@ def heights(axes):
     return [line.get_ydata()[0] for line in axes.lines if line.get_zorder() < 1]
 
 
+def part(axes, name):
+    return [line for line in axes.lines if line.get_gid() == name]
+
+
+@given(st.lists(st.integers(-20, 20), min_size=1, max_size=30))
+@settings(max_examples=10, deadline=None, derandomize=True)
+def test_whiskers_and_outliers_are_matplotlibs(values):
+    (axes,) = boxplot(pd.DataFrame({"x": 0, "y": values}), "x", "y", log=False).axes
+    (expected,) = boxplot_stats(values)
+    whiskers = part(axes, "whiskers")[0].get_ydata()
+    assert (np.nanmin(whiskers), np.nanmax(whiskers)) == (expected["whislo"], expected["whishi"])
+    assert sorted(part(axes, "outliers")[0].get_ydata()) == sorted(expected["fliers"])
+
+
+def test_an_empty_place_says_why(runs, texts):
+    runs = runs.query("generator == 'radial' or hidden > 0")
+    runs = runs.assign(run_excluded=runs["hidden"] == 1)
+    words = texts(boxplot(runs, "hidden", "error", col="generator"))
+    assert (words.count("not run"), words.count("no value")) == (1, 2)
+
+
 def test_boxes_are_the_quartiles_even_with_a_compressed_band(runs):
     runs = runs.query("generator == 'radial'").copy()
     runs.loc[runs["hidden"] == 10, "error"] = 10.0 ** np.arange(10)
     (axes,) = boxplot(runs, "hidden", "error").axes
-    drawn = [np.unique(box.get_path().vertices[:, 1]) for box in axes.containers[0].boxes[1:]]
+    drawn = [np.unique(box.vertices[:, 1]) for box in axes.collections[0].get_paths()[1:]]
     expected = runs.groupby("hidden")["error"].quantile([0.25, 0.75]).unstack()[1:]
     np.testing.assert_allclose(drawn, expected)
 
@@ -37,7 +61,7 @@ def test_an_outlier_is_in_view_and_the_boxes_keep_their_height(runs, flaws, text
     assert flaws(figure) == []
     in_panel = (axes.transData - axes.transAxes).transform([(0, 1.2), (0, 2.2), (0, 2e8)])[:, 1]
     assert in_panel[1] - in_panel[0] > 0.15 and in_panel[2] < 1
-    assert 2e8 in axes.containers[0].fliers[-1].get_ydata()
+    assert 2e8 in part(axes, "outliers")[0].get_ydata()
     assert "Compressed scale" in texts(figure)
 
 
@@ -65,14 +89,14 @@ def test_lines_are_labelled_and_go_to_their_panels(runs, texts, flaws):
 
 def test_a_box_of_no_height_shows_as_a_heavy_line(runs):
     (axes,) = boxplot(runs.query("generator == 'radial' and hidden == 0"), "hidden", "error").axes
-    (median,) = axes.containers[0].medians
+    (median,) = part(axes, "medians")
     assert axes.get_ylim()[0] < median.get_ydata()[0] == 6 < axes.get_ylim()[1]
     assert median.get_linewidth() > 1.5
 
 
 def test_hues_stand_side_by_side(runs):
     (axes,) = boxplot(runs.query("hidden == 3"), "hidden", "error", hue="generator").axes
-    left, right = (boxes.medians[0].get_xdata() for boxes in axes.containers if boxes.medians)
+    left, right = (line.get_xdata()[:2] for line in part(axes, "medians"))
     assert max(left) < 0 < min(right)
 
 

@@ -35,3 +35,7 @@ def test_values_of_many_sizes_get_a_log_scale(flaws):
     figure = heatmap(SUMMARY.assign(value=[1, 1e3, 1e6]), "bias", x="n", y="df")
     assert figure.axes[0].collections[0].norm(1e3) == 0.5
     assert flaws(figure) == []
+
+
+def test_the_hatching_is_explained(texts):
+    assert "Not run" in texts(heatmap(SUMMARY, "bias", x="n", y="df"))

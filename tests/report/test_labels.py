@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy.report.labels import Ticks, compact, fit, fit_apart
+from simstudy.report.maths import marked
 from simstudy.report.style import SMALL, new_figure, style
 
 
@@ -42,3 +43,12 @@ def test_ticks_turn_only_when_they_must():
 )
 def test_compact_numbers(value, text):
     assert compact(value, 6) == text
+
+
+def test_mathematics_is_never_broken_or_cut():
+    text = fit(marked(r"The ratio $\sigma^2_a / \sigma^2_b$ of the two variances"), 0.6, lines=1)
+    assert r"$\sigma^2_a / \sigma^2_b$" in text.split("\n")
+
+
+def test_tex_that_matplotlib_lacks_is_drawn_in_plain_letters():
+    assert fit(marked(r"$\bm{\beta}_1$"), 3) == "β_1"

@@ -29,3 +29,8 @@ def test_a_long_design_is_cut_into_strips_that_lose_nothing():
 def test_more_lines_than_colours_are_refused():
     with pytest.raises(ValueError, match="9 lines"):
         nested_loop(summary(methods="abcdefghi"), "bias")
+
+
+def test_a_line_that_another_would_hide_is_wider():
+    first, second = nested_loop(summary(), "bias").axes[0].lines
+    assert first.get_linewidth() > 2 * second.get_linewidth()

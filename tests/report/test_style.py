@@ -47,3 +47,12 @@ def test_a_figure_that_cannot_be_drawn_leaves_the_old_files(tmp_path):
 @pytest.mark.parametrize("count", [1, 8, 9, 40])
 def test_colours_never_repeat(count):
     assert len(set(colors(count))) == count
+
+
+@pytest.mark.filterwarnings("error")
+def test_bold_and_rare_letters_come_from_the_whole_font():
+    with style():
+        figure = line_plot()
+        figure.suptitle("Bold", weight="bold")
+        figure.supxlabel("\N{ARMENIAN SMALL LETTER AYB} \N{LESS-THAN OR EQUAL TO} é")
+    assert b"DejaVuSans-Bold" in render(figure)["pdf"]

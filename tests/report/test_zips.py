@@ -9,9 +9,41 @@ from simstudy.report.zips import MISSES
 
 
 def drawn(estimates, **options):
-    (lines,) = zip_plot(estimates, col=None, **options).axes[0].collections
-    missed = [to_hex(color).upper() == MISSES for color in lines.get_colors()]
-    return np.array(lines.get_segments())[..., 0], missed
+    """The intervals from the bottom up, and which of them have the colour of a miss."""
+    lines = zip_plot(estimates, col=None, **options).axes[0].lines[:2]
+    rows = sorted(
+        (y, *x[:2], to_hex(line.get_color()).upper() == MISSES)
+        for line in lines
+        for x, y in zip(line.get_xdata().reshape(-1, 3), line.get_ydata()[::3], strict=True)
+    )
+    return np.array([row[1:3] for row in rows]), [row[3] for row in rows]
+
+
+def normal_runs(count):
+    estimates = np.random.default_rng(0).normal(size=count)
+    return pd.DataFrame({"estimate": estimates, "se": 1.0, "truth": 0.0, "method": "mean"})
+
+
+@pytest.mark.parametrize("vast", [1e9, 1e300])
+def test_a_third_of_vast_intervals_leaves_the_rest_in_view(vast):
+    runs = normal_runs(300)
+    runs.loc[:100, "se"] = vast
+    assert 4 < zip_plot(runs).axes[0].get_xlim()[1] < 6
+
+
+def test_one_sided_intervals_run_off_the_panel_and_are_ranked():
+    runs = normal_runs(200)
+    intervals, missed = drawn(runs.assign(lower=runs["estimate"] - 1.645, se=np.nan))
+    assert np.isfinite(intervals).all() and (np.diff(intervals[:, 0]) >= 0).all()
+    assert sum(missed) == (runs["estimate"] > 1.645).sum()
+
+
+def test_the_monte_carlo_limits_are_those_of_the_summarys_coverage():
+    runs = normal_runs(500)
+    coverage = summarize(runs, "method").set_index("measure").loc["coverage"]
+    limits = [line.get_ydata()[0] / 100 for line in zip_plot(runs).axes[0].lines[3:5]]
+    expected = coverage["value"] + np.array([-1.96, 1.96]) * coverage["mcse"]
+    np.testing.assert_allclose(limits, expected, atol=1e-4)
 
 
 def test_intervals_are_ranked_by_z_and_use_the_t_distribution():
@@ -24,7 +56,7 @@ def test_intervals_are_ranked_by_z_and_use_the_t_distribution():
 
 def test_stated_limits_are_used_and_failed_runs_are_not():
     estimates = pd.DataFrame(
-        {"lower": [0.1, -9, -1], "upper": [9, 0.1, 1], "run_status": ["ok", "ok", "error"]}
+        {"lower": [0.1, -9, -1], "upper": [9, 0.1, 1], "run_status": ["ok", "partial", "error"]}
     )
     intervals, missed = drawn(estimates.assign(truth=0.0))
     assert (intervals.tolist(), missed) == ([[-9, 0.1], [0.1, 9]], [False, True])

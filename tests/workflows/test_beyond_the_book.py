@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy.stats import multivariate_normal
 
-from simstudy import Options, Study, report
+from simstudy import Options, Study
 from simstudy.analysis import summarize
 
 CHECKOUT = Path(__file__).parents[2]
@@ -33,10 +33,6 @@ def rngs(count):
 
 def values(summary, measure):
     return summary.loc[summary["measure"] == measure, "value"].tolist()
-
-
-def texts(figure):
-    return [text.get_text() for text in figure.axes[0].texts]
 
 
 def made_up_runs(error, constant):
@@ -81,7 +77,7 @@ def test_the_training_set_is_the_unit_of_a_claims_error():
     runs = made_up_runs(mixed, constant=[5, 6])
     holds = claims.judge(runs).query("measure == 'holds'")
     assert np.allclose(holds[["value", "mcse"]], 0.5)
-    assert texts(claims.claims(runs)).count("0.50 (0.50)") >= 9
+    assert (claims.claims(runs) == "0.50 (0.50)").to_numpy().sum() >= 9
 
 
 def test_the_probes_stand_for_the_normal_distribution():
@@ -203,7 +199,7 @@ def test_a_tie_does_not_beat_the_constant():
 
 
 @pytest.mark.filterwarnings("ignore:A fit that is kept")
-def test_every_remedy_fits_the_sigmoids_and_is_tabulated(tmp_path):
+def test_every_remedy_fits_the_sigmoids_and_is_tabulated():
     rng = np.random.default_rng(0)
     data, rows = esl.sigmoids(rng), []
     given, test = data | {"rng": rng}, (data["X_test"], data["y_test"])
@@ -217,6 +213,5 @@ def test_every_remedy_fits_the_sigmoids_and_is_tabulated(tmp_path):
     runs = pd.concat([runs.assign(generator=name, replicate=0) for name in remedies.TITLES])
     metrics = ["relative_error", "beats_constant"]
     summary = summarize(runs, ["generator", "method"], metrics=metrics, reference="constant")
-    figure = remedies.errors_table(summary)
-    assert "Projection pursuit" in texts(figure)
-    assert all(path.stat().st_size for path in report.save(figure, tmp_path / "table"))
+    table = remedies.errors_table(summary).set_index("Method")
+    assert table.loc["Projection pursuit", "Radial, share that beat it"].startswith("1 ")

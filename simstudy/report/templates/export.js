@@ -1,12 +1,16 @@
 "use strict";
-// A table as CSV or LaTeX. Columns are {name, kind}; rows are lists of {text, value, mcse}.
+// A table as CSV or LaTeX. The LaTeX of each cell, and each column's width, come with the page.
 
 /** Numbers in full, with each Monte Carlo error in a column of its own. */
-function toCsv(columns, rows) {
-  const header = columns.flatMap(({ name, kind }) =>
+function toCsv(constant, columns, rows) {
+  const header = [...constant, ...columns].flatMap(({ name, kind }) =>
     (kind === "estimate" ? [name, `${name}_mcse`] : [name]).map(csvText));
-  const lines = rows.map((row) => row.flatMap(({ text, value, mcse }, index) =>
-    columns[index].kind === "estimate" ? [value, mcse] : [value || csvText(text)]));
+  const fields = ({ text, value, mcse }, kind) =>
+    (kind === "estimate" ? [value, mcse] : [value || csvText(text)]);
+  const lines = rows.map((row) => [
+    ...constant.flatMap((entry) => fields(entry, "level")),
+    ...columns.flatMap(({ index, kind }) => fields(row.entries[index], kind)),
+  ]);
   // Without the byte order mark, Excel does not read the file as UTF-8.
   return "\ufeff" + [header, ...lines].map((line) => line.join(",") + "\r\n").join("");
 }
@@ -16,48 +20,36 @@ function csvText(text) {
   return text && `"${inert.replaceAll('"', '""')}"`;
 }
 
-/** The digits as shown, in a table that may run over pages. */
-function toLatex(columns, rows) {
-  const numeric = columns.map(({ kind }) => kind === "estimate" || kind === "count");
-  const align = columns.map(({ kind }, index) =>
-    numeric[index] ? "r" : kind === "message" ? "p{5cm}" : "l");
-  const line = (texts) => texts.join(" & ") + " \\\\";
-  const entry = ({ text, value }) => (value ? latexNumber(latexText(text)) : latexText(text));
-  return [
-    "% Needs \\usepackage{booktabs,longtable} and \\usepackage[T1]{fontenc}.",
-    `\\begin{longtable}{${align.join("")}}`,
-    "\\toprule",
-    line(columns.map(({ name }) => latexText(name))),
-    "\\midrule",
-    "\\endhead",
-    ...rows.map((row) => line(row.map(entry))),
-    "\\bottomrule",
-    "\\end{longtable}",
-    "",
-  ].join("\n");
+/** Deal columns into parts that each fit a page, beside the row labels. Widths are in ems. */
+function inParts(columns, stub, page) {
+  const width = (pieces) => pieces.reduce((sum, piece) => sum + piece.width, 0);
+  const parts = [[]];
+  for (const column of columns) {
+    const pieces = [...parts.at(-1), column].map(({ latex }) => latex);
+    if (pieces.length > 1 && width(stub) + width(pieces) > page) parts.push([]);
+    parts.at(-1).push(column);
+  }
+  return parts;
 }
 
-const LATEX = {
-  "\\": "\\textbackslash{}", "~": "\\textasciitilde{}", "^": "\\textasciicircum{}",
-  "<": "\\textless{}", ">": "\\textgreater{}", "|": "\\textbar{}", '"': "\\textquotedbl{}",
-  "[": "{[}", "]": "{]}", "*": "{*}", "\u2212": "$-$", "\u2264": "$\\le$", "\u2265": "$\\ge$",
-  "\u2248": "$\\approx$", "\u221e": "$\\infty$",
-};
-for (const letter of "#$%&_{}") LATEX[letter] = `\\${letter}`;
-for (const [letters, names] of [
-  ["αβγδεζηθικλμ", "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu"],
-  ["νξπρστυφχψω", "nu xi pi rho sigma tau upsilon phi chi psi omega"],
-  ["ΓΔΘΛΞΠΣΥΦΨΩ", "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"],
-]) names.split(" ").forEach((name, index) => { LATEX[letters[index]] = `$\\${name}$`; });
-
-function latexText(text) {
-  return Array.from(text.replace(/[\s\0-\x1f]+/g, " "), (letter) => LATEX[letter] ?? letter).join("");
-}
-
-function latexNumber(text) {
-  return text
-    .replace(/^-/, () => "$-$")
-    .replace(/e([+-]\d+)/g, (_, power) => `$\\times10^{${Number(power)}}$`);
+/** The digits as shown, in tables that fit an article's width and may run over its pages. */
+function toLatex(latex, columns, rows) {
+  const line = (cells) => cells.join(" & ") + " \\\\";
+  const tables = inParts(columns, latex.stub, latex.page).map((part) => {
+    const pieces = [...latex.stub, ...part.map((column) => column.latex)];
+    const cells = (row) => [
+      ...latex.stub.map((piece) => piece.cells[row.index]),
+      ...part.map((column) => column.latex.cells[row.index] || row.entries[column.index].text),
+    ];
+    return [
+      `\\begin{longtable}{@{}${pieces.map(({ align }) => align).join("")}@{}}`,
+      "\\toprule", line(pieces.map(({ head }) => head)), "\\midrule", "\\endhead",
+      "\\bottomrule", "\\endfoot",
+      ...rows.map((row) => line(cells(row))),
+      "\\end{longtable}",
+    ].join("\n");
+  });
+  return [latex.start, tables.join("\n\\addtocounter{table}{-1}\n"), latex.end].join("\n");
 }
 
 function download(name, text) {

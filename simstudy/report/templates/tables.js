@@ -1,7 +1,8 @@
-// Sorting, filtering and paging for each table of the report.
+// Sorting, filtering, paging and printing for each table of the report.
 
 const PAGE_ROWS = 25;
 const MAX_MENU = 200; // levels; a factor with more is left to the search box
+const PRINTED_WIDTH = 56; // a sheet of paper, in the ems of the columns' widths
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 function element(tag, properties = {}, ...children) {
@@ -10,131 +11,176 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
-function cell({ text }, { kind }) {
-  const parts = kind === "estimate" ? text.split(/(?= [([])/) : [text];
-  return element("td", { className: kind }, ...parts.map((part) => element("span", {}, part)));
+/** A control that the browser does not refill after Back, when the rows have no filter. */
+function control(tag, properties, ...children) {
+  return element(tag, { autocomplete: "off", ...properties }, ...children);
+}
+
+const copies = (nodes) => Array.from(nodes, (node) => node.cloneNode(true));
+
+function cell({ text, source }, { kind, heading }) {
+  const td = Object.assign(source.cloneNode(), { className: kind });
+  td.dataset.label = heading;
+  const parts = kind === "estimate"
+    ? text.split(/(?= [([])/).map((part) => [part]) : [copies(source.childNodes)];
+  if (text) td.append(...parts.map((part) => element("span", {}, ...part)));
+  return td;
 }
 
 class ReportTable {
   constructor(box) {
-    this.name = box.dataset.name;
+    Object.assign(this, JSON.parse(box.querySelector("script").textContent), { box });
     this.body = box.querySelector("tbody");
-    this.headings = [...box.querySelectorAll("th")];
-    this.columns = this.headings.map((th) => ({ name: th.textContent, kind: th.className }));
-    this.rows = Array.from(this.body.rows, (tr) => Array.from(tr.cells, (td) => ({
-      text: td.textContent,
-      value: td.getAttribute("data-value") ?? "",
-      mcse: td.getAttribute("data-mcse") ?? "",
-    })));
-    this.levels = new Map(); // column index -> the level to keep
-    this.words = [];
-    this.headings.forEach((th, index) => this.makeSortable(th, index));
+    this.columns = Array.from(box.querySelectorAll("th"), (th, index) => ({
+      th, index, name: th.dataset.name, heading: th.textContent, kind: th.className,
+      title: [...th.childNodes],
+    }));
+    this.stub = this.columns.filter(({ kind }) => kind === "level");
+    this.others = this.columns.slice(this.stub.length);
+    this.others.forEach((column, at) => { column.latex = this.latex.columns[at]; });
+    this.rows = Array.from(this.body.rows, (tr, index) => ({
+      index,
+      entries: Array.from(tr.cells, (source) => ({
+        source,
+        text: source.textContent,
+        value: source.getAttribute("data-value") ?? "",
+        mcse: source.getAttribute("data-mcse") ?? "",
+      })),
+    }));
+    for (const column of this.columns) {
+      const button = element("button", { onclick: () => this.sort(column) }, ...column.title);
+      column.th.replaceChildren(button);
+    }
     this.scroll = box.querySelector(".scroll");
     this.scroll.before(this.filters(), ...this.switches());
     this.scroll.after(this.footer());
     this.body.replaceChildren();
     box.classList.add("ready");
+    box.oninput = box.onchange = () => this.select();
     this.select();
   }
 
-  makeSortable(th, index) {
-    const parts = this.columns[index].name.split(/(?<=...._)/).flatMap((part) => [part, element("wbr")]);
-    th.replaceChildren(element("button", { onclick: () => this.sort(index) }, ...parts));
-  }
-
   filters() {
-    const search = element("input", { type: "search", placeholder: "Filter rows", ariaLabel: "Filter rows" });
-    search.oninput = () => {
-      this.words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-      this.select();
-    };
-    return element("div", { className: "tools" }, search, ...this.columns.flatMap((_, index) => this.menu(index)));
+    const example = this.stub.map(({ name, index }) => [name, this.rows[0].entries[index].value])
+      .find(([, value]) => value);
+    const placeholder = example ? `Filter, as in ${example.join(" = ")}` : "Filter rows";
+    this.search = control("input", { type: "search", placeholder, ariaLabel: "Filter rows" });
+    this.marked = control("input", { type: "checkbox", name: "marked" });
+    const marked = this.body.querySelector("[data-finding], [title]")
+      ? [element("label", {}, this.marked, "Only rows with a mark")] : [];
+    const menus = this.stub.flatMap((column) => this.menu(column));
+    return element("div", { className: "tools" }, this.search, ...menus, ...marked);
   }
 
-  menu(index) {
-    const { name, kind } = this.columns[index];
-    const levels = kind === "level" ? [...new Set(this.rows.map((row) => row[index].text))] : [];
-    if (levels.length < 2 || levels.length > MAX_MENU) return [];
-    const options = levels.map((level) => new Option(`${name}: ${level || "\u2013"}`));
-    const menu = element("select", { name, ariaLabel: name }, new Option(`${name}: all`), ...options);
-    menu.onchange = () => {
-      if (menu.selectedIndex) this.levels.set(index, levels[menu.selectedIndex - 1]);
-      else this.levels.delete(index);
-      this.select();
-    };
-    return [menu];
+  menu(column) {
+    const { name, heading, index } = column;
+    column.levels = [...new Set(this.rows.map((row) => row.entries[index].text))];
+    if (column.levels.length < 2 || column.levels.length > MAX_MENU) return [];
+    const options = ["all", ...column.levels].map((level) => new Option(`${heading}: ${level || "\u2013"}`));
+    column.menu = control("select", { name, ariaLabel: heading }, ...options);
+    return [column.menu];
   }
 
-  /** A checkbox for each measure, so that a table can be cut to fit a journal's page. */
+  /** A checkbox for each measure, so that a table can be cut to what a paper needs. */
   switches() {
-    const labels = this.columns.flatMap(({ name, kind }, index) => {
-      const box = element("input", { type: "checkbox", checked: true, value: name });
-      box.onchange = () => {
-        this.headings[index].hidden = !box.checked;
-        this.show(this.first);
-      };
-      return kind === "estimate" ? [element("label", {}, box, name)] : [];
+    const measures = this.columns.filter(({ kind }) => kind === "estimate");
+    const labels = measures.map((column) => {
+      column.switch = control("input", { type: "checkbox", checked: true, value: column.name });
+      return element("label", {}, column.switch, element("span", {}, ...copies(column.title)));
     });
     return labels.length > 1 ? [element("div", { className: "switches" }, ...labels)] : [];
   }
 
-  /** Those of a row's entries, or of the columns, that are switched on. */
-  shown(items) {
-    return items.filter((_, index) => !this.headings[index].hidden);
-  }
-
   footer() {
     const button = (name, label, onclick) => element("button", { name, onclick }, label);
-    const save = (suffix, convert) => download(`${this.name}.${suffix}`,
-      convert(this.shown(this.columns), this.selected.map((row) => this.shown(row))));
+    const save = (suffix, text) => download(`${this.box.dataset.file}.${suffix}`, text);
     this.status = element("output");
     this.previous = button("previous", "Previous", () => this.show(this.first - PAGE_ROWS));
     this.next = button("next", "Next", () => this.show(this.first + PAGE_ROWS));
     return element("div", { className: "tools" }, this.previous, this.next, this.status,
-      button("csv", "Export CSV", () => save("csv", toCsv)),
-      button("latex", "Export LaTeX", () => save("tex", toLatex)));
+      button("csv", "Export CSV", () => save("csv", toCsv(this.constant, shown(this.columns), this.selected))),
+      button("latex", "Export LaTeX", () => save("tex", toLatex(this.latex, shown(this.others), this.selected))));
   }
 
   /** Missing values come last in both directions. */
-  sort(index) {
-    const sign = this.headings[index].ariaSort === "ascending" ? -1 : 1;
-    for (const th of this.headings) th.ariaSort = null;
-    this.headings[index].ariaSort = sign > 0 ? "ascending" : "descending";
-    const numeric = this.rows.some((row) => row[index].value);
-    const key = (row) => (numeric ? row[index].value.replace("inf", "Infinity") : row[index].text);
-    const compare = numeric ? (a, b) => a - b : byText;
-    this.rows.sort((a, b) => !key(a) - !key(b) || sign * compare(key(a), key(b)));
+  sort({ th, index }) {
+    const sign = th.ariaSort === "ascending" ? -1 : 1;
+    for (const column of this.columns) column.th.ariaSort = null;
+    th.ariaSort = sign > 0 ? "ascending" : "descending";
+    const numeric = this.rows.some((row) => row.entries[index].value);
+    const missing = (entry) => !(numeric ? entry.value : entry.text);
+    const leading = ({ text }) => parseFloat(text.replaceAll(",", ""));
+    const compare = numeric ? (a, b) => numberOf(a) - numberOf(b)
+      : (a, b) => (th.className === "number" && leading(a) - leading(b)) || byText(a.text, b.text);
+    this.rows.sort(({ entries: { [index]: a } }, { entries: { [index]: b } }) =>
+      missing(a) - missing(b) || sign * compare(a, b));
     this.select();
   }
 
+  /** The controls are the only record of what is chosen, so the table cannot disagree with them. */
   select() {
-    this.selected = this.rows.filter((row) => {
-      row.text ??= row.map((entry) => entry.text).join("\n").toLowerCase();
-      return [...this.levels].every(([index, level]) => row[index].text === level)
-        && this.words.every((word) => row.text.includes(word));
-    });
-    this.show(0);
+    for (const column of this.columns) column.hidden = column.th.hidden = column.switch?.checked === false;
+    const tests = searchTests(this.search.value, this.columns, this.constant);
+    for (const { menu, levels, index } of this.stub) {
+      if (menu?.selectedIndex) tests.push((row) => row.entries[index].text === levels[menu.selectedIndex - 1]);
+    }
+    const isMarked = ({ source }) => source.title || source.dataset.finding;
+    if (this.marked.checked) {
+      tests.push((row) => shown(this.columns).some(({ index }) => isMarked(row.entries[index])));
+    }
+    const selected = this.rows.filter((row) => tests.every((test) => test(row)));
+    // Leaving the search box is a change too, and must not turn the page back.
+    const same = selected.length === this.selected?.length && selected.every((row, at) => row === this.selected[at]);
+    this.selected = selected;
+    this.show(same ? this.first : 0);
   }
 
   show(first) {
     this.first = first;
     const page = this.selected.slice(first, first + PAGE_ROWS);
-    this.body.replaceChildren(...page.map((row) =>
-      element("tr", {}, ...this.shown(row.map((entry, index) => cell(entry, this.columns[index]))))));
-    // Where the table is too wide, each Monte Carlo error goes under its value.
-    this.scroll.classList.remove("stacked");
-    this.scroll.classList.toggle("stacked", this.scroll.scrollWidth > this.scroll.clientWidth);
+    this.body.replaceChildren(...page.map((row) => tableRow(row, shown(this.columns))));
+    this.fit();
     const [from, to, selected, all] = [first + 1, first + page.length, this.selected.length, this.rows.length]
       .map((count) => count.toLocaleString("en"));
-    this.status.value = (page.length ? `Rows ${from}\u2013${to} of ${selected}` : "No rows match")
-      + (selected === all ? "" : ` (filtered from ${all})`);
+    this.filtered = selected === all ? "" : ` (filtered from ${all})`;
+    this.status.value = (page.length ? `Rows ${from}\u2013${to} of ${selected}` : "No rows match") + this.filtered;
     this.previous.disabled = first === 0;
     this.next.disabled = first + PAGE_ROWS >= this.selected.length;
     this.previous.hidden = this.next.hidden = this.selected.length <= PAGE_ROWS;
   }
+
+  /** In a table that is too wide each MCSE goes under its value, and the row labels stay in view. */
+  fit() {
+    const { scroll } = this;
+    scroll.classList.remove("stacked");
+    scroll.classList.toggle("stacked", scroll.scrollWidth > scroll.clientWidth);
+    const widths = this.stub.map(({ th }) => th.getBoundingClientRect().width);
+    let left = 0;
+    widths.forEach((width, index) => {
+      for (const tr of scroll.querySelectorAll("tr")) tr.cells[index].style.left = `${left}px`;
+      left += width;
+    });
+    scroll.classList.toggle("pinned", left < 0.7 * scroll.clientWidth);
+  }
+
+  /** Every chosen row, in parts that fit the paper, under headings that repeat on each sheet. */
+  printed() {
+    const tables = inParts(shown(this.others), this.latex.stub, PRINTED_WIDTH).map((part) => {
+      const columns = [...this.stub, ...part];
+      const headings = columns.map(({ kind, title }) => element("th", { className: kind }, ...copies(title)));
+      const body = element("tbody");
+      for (const row of this.selected) body.append(tableRow(row, columns));
+      return element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body);
+    });
+    const note = this.filtered && element("p", {}, `${this.selected.length} rows${this.filtered}.`);
+    return element("div", { className: "printed" }, ...tables, note);
+  }
 }
 
-document.documentElement.classList.add("scripted");
-document.addEventListener("DOMContentLoaded", () => {
-  for (const box of document.querySelectorAll(".table")) new ReportTable(box);
-});
+function shown(columns) {
+  return columns.filter(({ hidden }) => !hidden);
+}
+
+function tableRow(row, columns) {
+  return element("tr", {}, ...columns.map((column) => cell(row.entries[column.index], column)));
+}

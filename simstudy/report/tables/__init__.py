@@ -1,0 +1,1 @@
+"""Tables: one model of a table, and the formats that it is written in."""
