@@ -54,7 +54,8 @@ def screen(browser, address):
 
 def in_view(page, selector):
     """Whether an element is on the screen from edge to edge, with nothing over it."""
-    script = """const found = document.querySelector(arguments[0]), box = found.getBoundingClientRect();
+    script = """const found = document.querySelector(arguments[0]);
+        const box = found.getBoundingClientRect();
         return [box.left + 2, box.right - 2].every(
             x => found.contains(document.elementFromPoint(x, box.top + box.height / 2)));"""
     return page.execute_script(script, selector)
