@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
+import textwrap
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -71,7 +72,6 @@ def main(args: argparse.Namespace) -> int:
     request = _request(args)
     _check_output("--out", args.out, (".csv", ".parquet"), args.file)
     _check_output("--report", args.report, (".html", ".htm"), args.file)
-    from simstudy.analysis import format_summary
     from simstudy.foreign.export import write_table
     from simstudy.foreign.results import summarize_file
 
@@ -80,7 +80,7 @@ def main(args: argparse.Namespace) -> int:
     if args.out:
         write_table(found.summary, args.out)
         notes.append(f"Wrote {args.out}.")
-    text = format_summary(found.summary, max_rows=MAX_CELLS_SHOWN)
+    text = _text(found, request, is_brief=bool(args.report))
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     for note in notes:
@@ -88,6 +88,25 @@ def main(args: argparse.Namespace) -> int:
     if args.report:
         _report(found, request, args.report)
     return 0
+
+
+def _text(found: "Summarized", request: Request, is_brief: bool) -> str:
+    """The findings and every measure; or one screen, where a page has the rest."""
+    from simstudy.analysis import findings, format_overview, format_summary
+
+    about: dict[str, Any] = {
+        "compare": found.compare,
+        "level": request.level,
+        "metrics": found.table.metrics,
+    }
+    if is_brief:
+        return format_overview(found.summary, **about)
+    wrapper = textwrap.TextWrapper(shutil.get_terminal_size((100, 24)).columns, "- ", "  ")
+    answer = [
+        wrapper.fill(f.sentence) for f in findings(found.summary, **about) if f.kind != "caution"
+    ]
+    tables = format_summary(found.summary, max_rows=MAX_CELLS_SHOWN)  # It ends with the cautions.
+    return "\n".join([*answer, "", tables]) if answer else tables
 
 
 def _report(found: "Summarized", request: Request, page: Path) -> None:

@@ -11,7 +11,7 @@ from simstudy.foreign.entries import check_spelling, decimal_mark, labels, numbe
 from simstudy.foreign.files import read_sheet
 from simstudy.foreign.outputs import (
     Source,
-    columns_of,
+    columns_among,
     find_outputs,
     read_outputs,
     spread_truths,
@@ -88,16 +88,14 @@ def read_runs(request: Request) -> Imported:
     sheet = read_sheet(request.file, _wanted(request), request.table, request.encoding)
     sources = find_outputs(sheet, request)
     metric_columns = {c.name: c for c in map(sheet.column, sheet.split(request.metrics))}
-    columns = [*columns_of(sources), *metric_columns.values()]
+    columns = columns_among(chain(*sources.values(), metric_columns.values()))
     decimal = request.decimal or decimal_mark(sheet, columns)
     methods = name_methods(sources)
     factors = _factors(sheet, request, decimal, is_wide=bool(methods))
     sources |= _truth(sheet, request, sources, factors, list(methods), decimal)
     shared = factors | _status(sheet, decimal)
 
-    across = _across(request, sources, factors) if methods else None
-    if request.across and not methods:
-        raise ValueError("--across is for a wide table, as in --estimate b_1 b_2.")
+    across = _across(request, sources, factors, is_wide=bool(methods))
     metrics = group_metrics(list(metric_columns), list(methods))
     by = [*factors, *filter(None, [across])]
     _check_names(by, list(metrics))
@@ -106,13 +104,12 @@ def read_runs(request: Request) -> Imported:
         | {name: numbers(sheet, metric_columns[own[at]], decimal) for name, own in metrics.items()}
         for at in range(max(len(methods), 1))
     ]
-
-    paired_by = None
+    results = columns_among(chain(*(own.values() for own in each_method)))
     if not request.unpaired:
-        results = columns_of({"": [column for own in each_method for column in own.values()]})
         used = [*factors, *(str(column.name) for column in columns)]
         shared |= identify(sheet, request, list(factors.values()), results, used, decimal)
-        paired_by = str(shared["replicate"].name) if "replicate" in shared else None
+    paired_by = str(shared["replicate"].name) if "replicate" in shared else None
+
     frames = [pd.DataFrame(own | shared, sheet.frame.index, copy=False) for own in each_method]
     runs = _stacked(frames, across, list(methods)) if across else frames[0]
     runs = runs.assign(file_row=runs.index).reset_index(drop=True)
@@ -120,7 +117,7 @@ def read_runs(request: Request) -> Imported:
         numbered = runs["estimand"].astype("category").cat.as_ordered()
         runs["estimand"] = numbered.cat.rename_categories(str)
     aliases = {column: method for method, column in methods.items()}
-    notes = _notes(sheet, runs, each_method)
+    notes = _notes(sheet, runs, results)
     return Imported(runs, by, list(metrics), sheet, decimal, paired_by, across, aliases, notes)
 
 
@@ -193,9 +190,13 @@ def _status(sheet: ResultSheet, decimal: str) -> dict[str, pd.Series]:
 
 
 def _across(
-    request: Request, sources: dict[str, list[Source]], factors: dict[str, pd.Series]
-) -> str:
+    request: Request, sources: dict[str, list[Source]], factors: dict[str, pd.Series], is_wide: bool
+) -> str | None:
     """What a wide table's columns stand for. Those with truths of their own are not rivals."""
+    if not is_wide:
+        if request.across:
+            raise ValueError("--across is for a wide table, as in --estimate b_1 b_2.")
+        return None
     has_methods = "method" in map(fold, factors)
     are_estimands = has_methods or len(sources.get("truth", ())) > 1
     name = request.across or ("estimand" if are_estimands else "method")

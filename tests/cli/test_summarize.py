@@ -48,3 +48,9 @@ def test_a_repeated_option_is_never_dropped(summarize, flag, first, second, caps
 def test_the_arguments_need_no_heavy_import():
     check = "import sys, simstudy.cli.summarize; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_the_terminal_opens_with_the_findings(summarize, tmp_path, capsys):
+    (tmp_path / "in.csv").write_text("method,estimate\n" + "far,1\nfar,2\n" * 50)
+    assert summarize("--truth", "0") == 0
+    assert capsys.readouterr().out.startswith("- Biased: far (1.500).")

@@ -158,6 +158,7 @@ def test_an_absurd_row_is_named_by_its_row_in_the_file(run, table, values, capsy
     table.loc[7, "se"] = 1e9
     found = run("Results\n\n" + table.to_csv(index=False), *FLAGS)
     assert "row 11" in values(found, "model_se", "caution")[1]
+    assert "row 11" in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize("save", [pd.DataFrame.to_parquet, pd.DataFrame.to_csv])
