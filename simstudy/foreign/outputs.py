@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -145,6 +145,6 @@ def _p_values(sheet: ResultSheet, column: pd.Series, decimal: str, level: float)
     return values
 
 
-def columns_of(sources: Mapping[str, Sequence[Source]]) -> list[pd.Series]:
-    """Those of the sources that are columns of the file."""
-    return [source for each in sources.values() for source in each if isinstance(source, pd.Series)]
+def columns_among(sources: Iterable[Source]) -> list[pd.Series]:
+    """Those of the sources that are columns, and not one number."""
+    return [source for source in sources if isinstance(source, pd.Series)]

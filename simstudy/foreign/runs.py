@@ -1,6 +1,7 @@
 """From a table made elsewhere, and what the user says of its columns, to a frame of runs."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 
 import pandas as pd
 
@@ -122,7 +123,7 @@ def read_runs(request: Request) -> Imported:
 
 
 def _wanted(request: Request) -> list[str]:
-    """Everything typed that may be a column's name."""
+    """Everything typed that may be a column's name. A typed number must not mark a header."""
     typed = [*request.by, *request.compare, *request.metrics, *request.replicate]
     typed += [text for texts in request.outputs.values() for text in texts]
     typed += [*filter(None, [request.start]), *(STANDARD if uses_standard_names(request) else ())]
@@ -227,17 +228,12 @@ def _stacked(frames: list[pd.DataFrame], across: str, methods: list[str]) -> pd.
     return pd.concat(frames).assign(**{across: levels.repeat(len(frames[0])).array})
 
 
-def _notes(
-    sheet: ResultSheet, runs: pd.DataFrame, each_method: list[dict[str, Source]]
-) -> list[str]:
+def _notes(sheet: ResultSheet, runs: pd.DataFrame, results: list[pd.Series]) -> list[str]:
     notes = []
     if sheet.skipped:
         count, first = len(sheet.skipped), sheet.skipped[0]
         notes.append(f"Skipped {count} row(s) of remarks or totals; the first is row {first}.")
-    for own in each_method:
-        for column in own.values():
-            if isinstance(column, pd.Series) and column.name and column.isna().all():
-                notes.append(f"Column {column.name!r} holds no numbers.")
+    notes += [f"Column {c.name!r} holds no numbers." for c in results if c.name and c.isna().all()]
     if "estimate" in runs and "truth" not in runs:
         notes.append("Without --truth there is no bias, mse or coverage.")
     return list(dict.fromkeys(notes))
