@@ -30,8 +30,8 @@ def findings(
 ) -> list[Finding]:
     """What a summary shows beyond Monte Carlo error, and what its numbers have lost.
 
-    The rules allow for the number of cells: a study with nothing to find reports something about
-    one time in fifty.
+    The rules allow for the number of cells: a study with nothing to find reports something at
+    most about one time in fifty.
 
     Parameters
     ----------
@@ -128,10 +128,11 @@ class Rules:
                 yield finding
             elif any(map(_judged, leads.values())):
                 tied.append(self._label(measure))
-        clear += [f"stands out on {listed(tied, 'or')}"] * bool(tied)
+        clear += [f"is best on {listed(tied, 'or')}"] * bool(tied)
         yield from list(self._factors())[:MOST_EXPLAINED]
         if clear:
-            yield Finding(f"Beyond Monte Carlo error, no method {listed(clear, 'or')}.", "nothing")
+            text = f"Nothing beyond Monte Carlo error shows that a method {listed(clear, 'or')}."
+            yield Finding(text, "nothing")
 
     def _label(self, measure: str) -> str:
         """Without a truth, a rejection may be right or wrong, so the rate is not called power."""

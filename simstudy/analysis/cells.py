@@ -89,10 +89,12 @@ def locate(cells: pd.DataFrame, among: pd.DataFrame) -> np.ndarray:
 
 def phrase(levels: Mapping[Any, Any]) -> str:
     """Levels in words, such as "trimmed, trim = 0.2". Missing ones are left out."""
+    texts = {
+        name: level_text(level) for name, level in levels.items() if pd.isna(level) is not True
+    }
     return ", ".join(
-        level_text(level) if name in SELF_NAMING else f"{name} = {level_text(level)}"
-        for name, level in levels.items()
-        if pd.isna(level) is not True
+        text if name in SELF_NAMING and not text.isdigit() else f"{name} = {text}"
+        for name, text in texts.items()
     )
 
 

@@ -36,7 +36,7 @@ def of_bias(view: SummaryView) -> np.ndarray:
     median = view.by_cell(view.built_in("median_error"), view.value)
     tilt = SKEW_PER_GAP * (bias - median) / (mcse * n)  # The skewness over the root of n.
     corrected = t + tilt * (t**2 / 3 + 1 / 6) + tilt**2 * t**3 / 27  # Hall's transformation.
-    t = np.where(abs(corrected) < abs(t), corrected, t)
+    t = t * np.fmin(np.fmax(corrected / t, 0.5), 1)  # The skewness is too rough to count for more.
     return np.where(bias == 0, 0, z_of_t(t, n))
 
 

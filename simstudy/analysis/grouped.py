@@ -41,7 +41,8 @@ class Grouped:
             self.example[slab.cells.labels] = slab.rows[slab.cells.first]
         self.has_starts = self.size > sets
         if "run_status" in frame:
-            self.returned = _flags(frame["run_status"].isin(["ok", "partial"]))
+            status = frame["run_status"]  # `isin` would need eight bytes a row.
+            self.returned = _flags(status == "ok") | _flags(status == "partial")
         else:
             self.returned = _flags(frame[list(results)].notna().any(axis=1)) | (not results)
         self.excluded = _flags(frame["run_excluded"]) if "run_excluded" in frame else None

@@ -17,6 +17,7 @@ ABOUT_TRUTH = ("mean_estimate", "bias", "relative_bias", "mse", "rmse", "mse_dif
 ABOUT_CENTRE = ("empirical_se", "precision_gain", "model_se_error")
 
 Cautions = dict[str, dict[int, str]]  # By measure, then by cell.
+Found = Iterator[tuple[tuple[str, ...], int, str]]  # The measures, the cell and the sentence.
 
 
 class Ordered:
@@ -48,15 +49,19 @@ def median_and_cautions(outputs: Outputs) -> tuple[Measured, Cautions]:
     median, mcse = np.full((2, len(runs.cells)), np.nan)
     used = np.zeros(len(runs.cells), np.int64)
     cautions: Cautions = defaultdict(dict)
+
+    def of_estimates(slab: Slab) -> Found:
+        error = outputs.read(slab, "estimate")  # Without a truth, it serves to find outliers.
+        if (known := outputs.given["truth"]).any():
+            np.subtract(error, outputs.read(slab, "truth"), error, where=slab.spread(known))
+        ordered, at = Ordered(slab, error), slab.cells.labels
+        median[at], mcse[at], used[at] = *_median(slab, error, ordered), ordered.n
+        return _absurd_estimates(outputs, slab, error, ordered)
+
     for slab in runs.whole_cells():
         found = list(_absurd_sizes(outputs, slab))
         if outputs.present["estimate"]:
-            error = outputs.read(slab, "estimate")
-            if (known := outputs.given["truth"]).any():
-                np.subtract(error, outputs.read(slab, "truth"), error, where=slab.spread(known))
-            ordered, at = Ordered(slab, error), slab.cells.labels
-            median[at], mcse[at], used[at] = *_median(slab, error, ordered), ordered.n
-            found += _absurd_estimates(outputs, slab, error, ordered)
+            found += of_estimates(slab)
         for measures, cell, sentence in found:
             for name in measures:
                 cautions[name].setdefault(cell, sentence)
@@ -76,9 +81,6 @@ def _median(slab: Slab, values: np.ndarray, ordered: Ordered) -> tuple[np.ndarra
     reach = np.fmin(1.96 * share_mcse, 0.5)
     slope = (ordered.quantile(0.5 + reach) - ordered.quantile(0.5 - reach)) / (2 * reach)
     return median, np.where(sets > 1, slope * share_mcse, np.nan)
-
-
-Found = Iterator[tuple[tuple[str, ...], int, str]]  # The measures, the cell and the sentence.
 
 
 def _absurd_estimates(outputs: Outputs, slab: Slab, error: np.ndarray, ordered: Ordered) -> Found:

@@ -122,4 +122,6 @@ class SummaryView:
             return self.levels(cell, columns)
         code = self.codes["method"][cell]
         setting = [name for name in self.varying(self.codes["method"] == code) if name in columns]
-        return " with ".join(filter(None, [self.level("method", code), self.levels(cell, setting)]))
+        method = self.level("method", code)
+        method = f"method {method}" if method.isdigit() else method
+        return " with ".join(filter(None, [method, self.levels(cell, setting)]))

@@ -32,8 +32,8 @@ def said(runs, kind, **options):
 
 def test_a_study_with_nothing_to_find_says_so():
     assert [finding.sentence for finding in findings(summary_of(study()))] == [
-        "Beyond Monte Carlo error, no method is biased, misses the nominal coverage, misses the "
-        "nominal type I error or stands out on MSE."
+        "Nothing beyond Monte Carlo error shows that a method is biased, misses the nominal "
+        "coverage, misses the nominal type I error or is best on MSE."
     ]
 
 

@@ -111,6 +111,11 @@ def test_the_reference_is_stored_beside_every_paired_measure():
     assert set(found["measure"]) == {"loss_difference", "mse_difference", "precision_gain"}
 
 
+def test_a_numbered_reference_is_called_a_method():
+    runs = pd.DataFrame({"method": [1, 1, 2, 2], "loss": [1, 2, 3, 5]})
+    assert summarize(runs, "method", metrics="loss")["compared_with"].iloc[-1] == "method = 1"
+
+
 def test_a_factor_nested_in_the_method_leaves_a_note_that_nothing_was_compared():
     found = summarize(study(), BY, reference="mean").query("measure == 'precision_gain'")
     assert found["caution"].str.startswith("Not compared").tolist() == [True] * 4
