@@ -54,7 +54,7 @@ def _guess_compared(table: Imported, cells: pd.DataFrame, reference: str | None)
         names = holders or names[:1]
     elif table.across in names and fold(names[0]) != "method":
         names = [table.across]
-    elif len(names) == 1 and fold(names[0]) != "method" and _sets_the_truth(table.runs, names[0]):
+    elif len(names) == 1 and fold(names[0]) != "method" and _sets_the_truth(table, names[0]):
         return []
     if not names or (len(names) > 1 and fold(names[0]) != "method"):
         return []
@@ -63,7 +63,7 @@ def _guess_compared(table: Imported, cells: pd.DataFrame, reference: str | None)
         levels = [set(own.dropna()) for _, own in cells.groupby(method, observed=True)[name]]
         if not all(levels):
             found.append(name)
-        elif _is_nested(levels) and not _sets_the_truth(table.runs, name):
+        elif _is_nested(levels) and not _sets_the_truth(table, name):
             found.append(name)
             table.notes.append(
                 f"Column {name!r} is taken for a setting of the methods, since they do not share "
@@ -72,8 +72,11 @@ def _guess_compared(table: Imported, cells: pd.DataFrame, reference: str | None)
     return found
 
 
-def _sets_the_truth(runs: pd.DataFrame, name: str) -> bool:
+def _sets_the_truth(table: Imported, name: str) -> bool:
     """Whether the truth follows the column's levels, which are then no rival methods."""
+    runs = table.runs
+    if name == table.truths_by:
+        return True
     if "truth" not in runs or not runs["truth"].min() < runs["truth"].max():
         return False
     return bool(runs["truth"].groupby(runs[name], observed=True).nunique().max() == 1)

@@ -87,7 +87,10 @@ def truths_by_level(sheet: ResultSheet, request: Request) -> dict[str, float]:
 def spread_truths(
     truths: Mapping[str, float], factors: Mapping[str, pd.Series], decimal: str
 ) -> pd.Series:
-    """Each row's truth, from the one grouping column that has the levels that were named."""
+    """Each row's truth, from the one grouping column that has the levels that were named.
+
+    The result bears that column's name.
+    """
     matches = {
         name: {find_level(column, typed, decimal): truth for typed, truth in truths.items()}
         for name, column in factors.items()

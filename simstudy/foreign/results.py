@@ -25,12 +25,15 @@ class Summarized:
         The grouping columns that tell methods apart.
     reference : dict, optional
         The column and the level of the reference that the user named.
+    is_paired : bool
+        Whether it is known which runs of different methods share a data set.
     """
 
     table: Imported
     summary: pd.DataFrame
     compare: list[str]
     reference: dict[str, Any] | None
+    is_paired: bool
 
 
 def summarize_file(request: Request) -> Summarized:
@@ -57,7 +60,17 @@ def summarize_file(request: Request) -> Summarized:
     [0.5]
     """
     table = read_runs(request)
-    compare, reference, is_paired = choose_comparisons(table, request)
+    return summarize_runs(table, request, *choose_comparisons(table, request))
+
+
+def summarize_runs(
+    table: Imported,
+    request: Request,
+    compare: list[str],
+    reference: dict[str, Any] | None,
+    is_paired: bool,
+) -> Summarized:
+    """The measures of runs that have been read, with the comparisons that have been chosen."""
     summary = summarize(
         table.runs,
         table.by,
@@ -67,4 +80,4 @@ def summarize_file(request: Request) -> Summarized:
         level=request.level,
         null=request.null,
     )
-    return Summarized(table, summary, compare, reference)
+    return Summarized(table, summary, compare, reference, is_paired)

@@ -48,6 +48,8 @@ class Imported:
         The grouping column that was made from the names of a wide table's columns.
     aliases : dict of str to str
         The level of `across` for each of those names.
+    truths_by : str, optional
+        The grouping column whose levels were each given a truth.
     notes : list of str
         What the user should know of how the table was read.
     """
@@ -60,6 +62,7 @@ class Imported:
     paired_by: str | None = None
     across: str | None = None
     aliases: dict[str, str] = field(default_factory=dict)
+    truths_by: str | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -93,7 +96,8 @@ def read_runs(request: Request) -> Imported:
     decimal = request.decimal or decimal_mark(sheet, columns)
     methods = name_methods(sources)
     factors = _factors(sheet, request, decimal, is_wide=bool(methods))
-    sources |= _truth(sheet, request, sources, factors, list(methods), decimal)
+    truth = _truth(sheet, request, sources, factors, list(methods), decimal)
+    sources |= {"truth": truth} if truth else {}
     shared = factors | _status(sheet, decimal)
 
     across = _across(request, sources, factors, is_wide=bool(methods))
@@ -109,7 +113,6 @@ def read_runs(request: Request) -> Imported:
     if not request.unpaired:
         used = [*factors, *(str(column.name) for column in columns)]
         shared |= identify(sheet, request, list(factors.values()), results, used, decimal)
-    paired_by = str(shared["replicate"].name) if "replicate" in shared else None
 
     frames = [pd.DataFrame(own | shared, sheet.frame.index, copy=False) for own in each_method]
     runs = _stacked(frames, across, list(methods)) if across else frames[0]
@@ -117,9 +120,18 @@ def read_runs(request: Request) -> Imported:
     if "estimand" in by and runs["estimand"].dtype.kind in "iuf":  # An estimand's name is text.
         numbered = runs["estimand"].astype("category").cat.as_ordered()
         runs["estimand"] = numbered.cat.rename_categories(str)
-    aliases = {column: method for method, column in methods.items()}
-    notes = _notes(sheet, runs, results)
-    return Imported(runs, by, list(metrics), sheet, decimal, paired_by, across, aliases, notes)
+    return Imported(
+        runs,
+        by,
+        list(metrics),
+        sheet,
+        decimal,
+        paired_by=str(shared["replicate"].name) if "replicate" in shared else None,
+        across=across,
+        aliases={column: method for method, column in methods.items()},
+        truths_by=next((str(column.name) for column in columns_among(truth)), None),
+        notes=_notes(sheet, runs, results),
+    )
 
 
 def _wanted(request: Request) -> list[str]:
@@ -163,21 +175,21 @@ def _truth(
     factors: dict[str, pd.Series],
     methods: list[str],
     decimal: str,
-) -> dict[str, list[Source]]:
+) -> list[Source]:
     """The truth, if it was typed for each level. A factor called `truth` must be the truth."""
     truths = truths_by_level(sheet, request)
     if "truth" in factors:
         named = [getattr(source, "name", None) for source in sources.get("truth", [])]
         if truths or named not in ([], ["truth"]) or factors["truth"].dtype.kind not in "iuf":
             raise ValueError("The --by column 'truth' is not the true value. Rename the column.")
-        return {}
+        return []
     if not truths:
-        return {}
+        return []
     if methods and (sorted(methods) == sorted(truths) or not factors):
         require(truths, methods, "estimand")
         require(methods, truths, "--truth for")
-        return {"truth": [truths[name] for name in methods]}
-    return {"truth": [spread_truths(truths, factors, decimal)]}
+        return [truths[name] for name in methods]
+    return [spread_truths(truths, factors, decimal)]
 
 
 def _status(sheet: ResultSheet, decimal: str) -> dict[str, pd.Series]:

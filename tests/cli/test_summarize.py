@@ -54,3 +54,17 @@ def test_the_terminal_opens_with_the_findings(summarize, tmp_path, capsys):
     (tmp_path / "in.csv").write_text("method,estimate\n" + "far,1\nfar,2\n" * 50)
     assert summarize("--truth", "0") == 0
     assert capsys.readouterr().out.startswith("- Biased: far (1.500).")
+
+
+def test_a_report_replaces_its_own_figures_and_no_others(summarize, tmp_path):
+    figures = tmp_path / "paper" / "r-figures"
+    figures.mkdir(parents=True)
+    for name in ("old.png", "mine.png", ".figures"):
+        (figures / name).write_text("old.png")
+    assert summarize("--metric", "rep", "--report", "paper/r.html") == 0
+    page = (tmp_path / "paper" / "r.html").read_text("utf-8")
+    assert "in.csv" in page
+    assert "@λ" in page
+    names = {file.name for file in figures.iterdir()}
+    assert {"mine.png", "lollipop_rep.png", "lollipop_rep.pdf"} <= names
+    assert "old.png" not in names
