@@ -63,7 +63,7 @@ def _guess_compared(table: Imported, cells: pd.DataFrame, reference: str | None)
         levels = [set(own.dropna()) for _, own in cells.groupby(method, observed=True)[name]]
         if not all(levels):
             found.append(name)
-        elif _is_nested(levels) and not _sets_the_truth(table, name):
+        elif _is_nested(levels) and not table.sheet.is_ours and not _sets_the_truth(table, name):
             found.append(name)
             table.notes.append(
                 f"Column {name!r} is taken for a setting of the methods, since they do not share "

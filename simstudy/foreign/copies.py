@@ -16,7 +16,7 @@ def row_codes(*columns: pd.Series | np.ndarray) -> np.ndarray:
     codes = pd.factorize(columns[0], use_na_sentinel=False)[0]
     for column in columns[1:]:
         own, distinct = pd.factorize(column, use_na_sentinel=False)
-        codes = pd.factorize(codes * len(distinct) + own)[0]
+        codes = pd.factorize(codes * len(distinct) + own, size_hint=len(distinct))[0]
     return codes
 
 

@@ -67,10 +67,7 @@ def read_sheet(
     if suffix == ".dta":
         return _stata(path, data)
     if data.startswith(b"PAR1"):
-        with _reading(path, "Parquet"):
-            frame = pd.read_parquet(pa.BufferReader(data))
-        named = [name for name in frame.index.names if name and name not in frame]
-        return _typed(str(path), frame.reset_index(named))
+        return _parquet(path, data)
     if suffix == ".gz":
         with _reading(path, "gzip"):
             data = pa.input_stream(pa.py_buffer(data), compression="gzip").read()
@@ -100,6 +97,15 @@ def _typed(source: str, frame: pd.DataFrame) -> ResultSheet:
         if column.dtype != "category" and pd.api.types.infer_dtype(column) == "string"
     ]
     return ResultSheet(source, frame.astype(dict.fromkeys(texts, TEXT)))
+
+
+def _parquet(path: Path, data: bytes) -> ResultSheet:
+    from pyarrow.parquet import ParquetFile
+
+    with _reading(path, "Parquet"):
+        frame = ParquetFile(pa.BufferReader(data)).read().to_pandas(split_blocks=True)
+    named = [name for name in frame.index.names if name and name not in frame]
+    return _typed(str(path), frame.reset_index(named) if named else frame)
 
 
 def _stata(path: Path, data: bytes) -> ResultSheet:
