@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from simstudy.report.labels import NumberTicks, space_x_ticks
 from simstudy.report.levels import LevelSet
 from simstudy.report.panels import Panels, Titles
-from simstudy.report.style import PALETTE, TINY
+from simstudy.report.style import BACKING, PALETTE, TINY
 
 HEIGHT = 1.5  # inches
 FAR = 8  # times the range of the middle 60% of the values
@@ -51,7 +51,7 @@ def draw_cloud(
     if beyond.any():
         axes.plot(edge_x[beyond], edge_y[beyond], clip_on=False, **BEYOND)
         look = {"color": BEYOND["color"], "size": TINY, "ha": "right", "in_layout": False}
-        axes.text(1, 0.02, f"{beyond.sum():,} beyond", look, transform=axes.transAxes)
+        axes.text(1, 0.02, f"{beyond.sum():,} beyond", look, transform=axes.transAxes, bbox=BACKING)
     axes.set(xlim=across, ylim=up)
     space_x_ticks(axes, width)
     axes.locator_params(axis="y", nbins=4, steps=[1, 2, 5, 10])

@@ -20,9 +20,10 @@ from simstudy.report.heatmaps import heatmap
 from simstudy.report.levels import unknown
 from simstudy.report.lollipops import lollipop
 from simstudy.report.loops import nested_loop
+from simstudy.report.placing import place_panels
 from simstudy.report.standard_errors import estimate_vs_se
 from simstudy.report.stored import Stored
-from simstudy.report.style import FORMATS, new_figure, render, style
+from simstudy.report.style import DPI, FORMATS, new_figure, render, style
 from simstudy.report.tables import sheets
 from simstudy.report.tables.files import TABLE_FORMATS, content
 from simstudy.report.tables.journal import journal_sheet
@@ -60,8 +61,13 @@ def draw(choice: FigureChoice, stored: Stored, figures: Path) -> list[Path]:
     return [write_atomically(path, files[path]) for path in files]
 
 
+@style()
 def default_figure(choice: FigureChoice) -> Figure:
-    return PLOTS[choice.plot](choice.function(), **choice.options or {})
+    figure = PLOTS[choice.plot](choice.function(), **choice.options or {})
+    figure.set_dpi(DPI)  # so that the text is measured once, for the layout and the PNG
+    if choice.plot not in ("heatmap", "nested_loop"):
+        place_panels(figure)
+    return figure
 
 
 @style()

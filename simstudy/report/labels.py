@@ -18,7 +18,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import Locator, MaxNLocator, MultipleLocator, ScalarFormatter
 
 from simstudy.report.maths import MATHS, OPEN, WORD, marked, plain
-from simstudy.report.style import FONT, MUTED, SMALL, TINY
+from simstudy.report.style import BACKING, FONT, MUTED, SMALL, TINY
 
 ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -146,8 +146,10 @@ def space_x_ticks(axes: Axes, width: float) -> None:
         room = width * step / (high - low)
         if needed + 0.1 < room:
             break
-    else:
-        locator = MultipleLocator(step * math.ceil((needed + 0.1) / room))
+    else:  # the least step with a single digit that leaves them room
+        least = step * (needed + 0.1) / room
+        unit = 10 ** math.floor(math.log10(least))
+        locator = MultipleLocator(unit * math.ceil(least / unit))
     axes.xaxis.set_major_locator(locator)
 
 
@@ -162,7 +164,7 @@ def say_why_empty(
         "size": TINY,
         "in_layout": False,
     }
-    look["bbox"] = {"facecolor": "white", "linewidth": 0, "pad": 1}
+    look["bbox"] = BACKING
     if x is not None:
         axes.text(x, 0.5, words, look, transform=axes.get_xaxis_transform(), rotation=90)
     elif y is not None:

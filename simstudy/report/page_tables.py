@@ -87,13 +87,16 @@ def _estimates(rows: pd.DataFrame) -> list[Entry]:
 
 
 def caution_table(summary: pd.DataFrame, keys: list[str]) -> PageTable | None:
-    rows = summary[summary["caution"] != ""]
+    """A row for the measures of a cell that share a caution."""
+    rows, keys = summary[summary["caution"] != ""], [*keys, "estimand", "caution"]
     if rows.empty:
         return None
-    rows, stub, size = _a_row_each(rows, [*keys, "estimand", "measure"])
-    values = [entry._replace(caution="") for entry in _estimates(rows)]
-    columns = [SheetColumn("value", "Value", "estimate", values), _text("caution", rows["caution"])]
-    return _table("cautions", stub, columns, [IN_BRACKETS], size)
+    labels = rows["measure"].map({name: measure_of(name).label for name in set(rows["measure"])})
+    codes = levels_of(rows, keys).codes
+    measures = labels.astype(object).groupby(codes).agg(", ".join)
+    rows, stub, size = _a_row_each(rows.iloc[np.unique(codes, return_index=True)[1]], keys)
+    columns = [_text("measures", measures[:MAX_ROWS]), _text("caution", rows["caution"])]
+    return _table("cautions", stub[:-1], columns, [], size)
 
 
 def exclusion_table(

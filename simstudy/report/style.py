@@ -34,6 +34,7 @@ TINY = 6.5
 DPI = 200
 TARGET_LINE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 2))}
 GUIDE_LINE: dict[str, Any] = {"color": PALETTE[1], "linewidth": 0.9, "linestyle": (0, (1, 1.2))}
+BACKING = {"facecolor": "white", "linewidth": 0, "pad": 1}  # behind words inside a panel
 # A line's gaps show the lines beneath it, so that equal methods do not hide each other.
 DASHES = (
     "solid",

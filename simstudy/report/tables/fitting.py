@@ -4,6 +4,7 @@ Lengths are in ems, and err on the wide side for the usual book faces.
 """
 
 import heapq
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,10 +16,12 @@ LONGEST_WORD = 8.0  # a longer one may be broken
 WRAPS = (1e9, 24.0, 18.0, 14.0, 11.0, 9.0, 7.0)  # the widths at which to try wrapping text
 USUAL_WRAP = {"level": 10.0, "text": 18.0}  # in a table that comes in parts
 STUB_SHARE = 0.6  # of the page; more row labels than that go together in one column
+NO_BREAK = "\N{NO-BREAK SPACE}"
+_SETTING = re.compile(r"(?<!\S)[\w.]{1,6} = [\w.,-]{1,7}(?!\S)")
 _WIDTHS = {
     **dict.fromkeys("abcdeghknopqsuvxyz", 0.56),
     **dict.fromkeys('0123456789aceszog*$/?"\N{DAGGER}\N{EN DASH}', 0.5),
-    **dict.fromkeys(" fjrtI()", 0.39),
+    **dict.fromkeys(f" {NO_BREAK}fjrtI()", 0.39),
     **dict.fromkeys("il.,:;[]|!'", 0.28),
     **dict.fromkeys("ABCDEFGHJKLNOPQRSTUVXYZw-+=<>&_", 0.79),
     "m": 0.84,
@@ -46,14 +49,14 @@ def ems(text: str) -> float:
 
 
 def words(text: str) -> list[str]:
-    """The pieces between which a line may break."""
-    return WORD.findall(text)
+    """The pieces between which a line may break. A short setting such as "n = 20" is one."""
+    return WORD.findall(_SETTING.sub(lambda found: found[0].replace(" ", NO_BREAK), text))
 
 
-def whole(sheet: Sheet, page: float, stacked: bool = False) -> SheetPart | None:
-    """The table in one part, if it fits. When `stacked`, each MCSE goes under its value."""
+def whole(sheet: Sheet, page: float) -> SheetPart | None:
+    """The table in one part, if it fits."""
     for wrap in WRAPS:
-        part = SheetPart(sheet, [_width(column, wrap, stacked) for column in sheet.columns])
+        part = SheetPart(sheet, [_width(column, wrap) for column in sheet.columns])
         if part.width <= page:
             return part
     return None
@@ -73,8 +76,25 @@ def measured(sheet: Sheet, page: float) -> SheetPart:
 
 
 def parts(sheet: Sheet, page: float) -> list[SheetPart]:
-    """The table in as few parts as fit the page, with about as many columns in each."""
-    if part := whole(sheet, page) or whole(sheet, page, stacked=True):
+    """The table in as few parts as fit the page. If it saves a part, MCSEs go under values."""
+    flat = _split(sheet, page)
+    stacked = flat if len(flat) == 1 else _split(_stacked(sheet), page)
+    return stacked if len(stacked) < len(flat) else flat
+
+
+def _stacked(sheet: Sheet) -> Sheet:
+    """The table with each MCSE on a line under its value."""
+    columns = [
+        c._replace(entries=[e._replace(text=e.text.replace(" (", "\n(")) for e in c.entries])
+        if c.numeric
+        else c
+        for c in sheet.columns
+    ]
+    return sheet._replace(columns=columns)
+
+
+def _split(sheet: Sheet, page: float) -> list[SheetPart]:
+    if part := whole(sheet, page):
         return [part]
     sheet, widths = measured(sheet, page)
     stub = list(range(len(sheet.stub)))
@@ -96,15 +116,14 @@ def parts(sheet: Sheet, page: float) -> list[SheetPart]:
     return list(map(part_of, even if len(even) == len(fewest) else fewest))
 
 
-def _width(column: SheetColumn, wrap: float, stacked: bool = False) -> float:
+def _width(column: SheetColumn, wrap: float) -> float:
     texts = {entry.whole for entry in column.entries}
     texts = set(heapq.nlargest(20, texts, key=len)) if column.numeric else texts
-    natural = max(map(ems, texts), default=0)
-    word = min(max((ems(w) for text in texts for w in words(text)), default=0), LONGEST_WORD)
-    if not column.numeric:
-        natural = min(natural, max(wrap, word))
-    elif stacked:
-        natural = max((ems(w) for text in texts for w in words(text)), default=0)
+    if column.numeric:
+        natural = max((ems(line) for text in texts for line in text.split("\n")), default=0)
+    else:
+        word = min(max((ems(w) for text in texts for w in words(text)), default=0), LONGEST_WORD)
+        natural = min(max(map(ems, texts), default=0), max(wrap, word))
     heading = max(map(ems, words(column.heading)), default=0)
     # A heading takes one line if nothing need wrap, and else up to three.
     lines = 1 if wrap == WRAPS[0] else 3

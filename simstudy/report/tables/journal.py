@@ -235,7 +235,7 @@ def _decimals(values: np.ndarray, errors: np.ndarray) -> int | None:
     if not errors.size or abs(values).max() >= 1e6:
         return None
     decimals = 1 - int(f"{errors.max():.1e}".partition("e")[2])
-    return decimals if 0 <= decimals <= 6 and errors.min() >= 10.0**-decimals else None
+    return decimals if 0 <= decimals <= 6 and errors.min() >= 2 * 10.0**-decimals else None
 
 
 def _notes(rows: pd.DataFrame, mcse: str) -> list[str]:

@@ -31,6 +31,7 @@ _ESCAPES = str.maketrans(
         "\N{GREEK SMALL LETTER OMICRON}": "o",
         "\N{GREEK SMALL LETTER FINAL SIGMA}": r"$\varsigma$",
         "\N{MICRO SIGN}": r"$\mu$",
+        fitting.NO_BREAK: "~",
         DAGGER: r"$^\dagger$",
     }
     | {letter: f"$^{digit}$" for digit, letter in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
@@ -46,7 +47,7 @@ def to_latex(sheet: Sheet) -> str:
     parts = [whole] if whole else fitting.parts(sheet, PAGES[size])
     caption = rf"\caption{{{escaped(sheet.caption)}}}" if sheet.caption else ""
     if len(parts) == 1 and _lines(parts[0]) <= ONE_PAGE:
-        head, body = _head(parts[0]), _body(parts[0])
+        head, body = _head(parts[0]), _body(parts[0], one_page=True)
         lines = [r"\begin{table}[htbp]", r"\centering", caption and caption + r"\smallskip"]
         lines += [_setting(size), rf"\begin{{tabular}}{{{_spec(parts[0])}}}", *head, *body]
         lines += [r"\bottomrule", r"\end{tabular}", _notes(sheet), r"\end{table}"]
@@ -90,7 +91,7 @@ def for_the_page(sheet: Sheet) -> dict[str, Any]:
 
 def escaped(text: str) -> str:
     """Text that LaTeX prints as it is, apart from its marked mathematics."""
-    pieces = MATHS.split(unicodedata.normalize("NFC", re.sub(r"[\s\0-\x1f\x7f]+", " ", text)))
+    pieces = MATHS.split(unicodedata.normalize("NFC", re.sub(r"[ \0-\x1f\x7f]+", " ", text)))
     return "".join(
         f"${piece}$" if index % 2 else re.sub("-(?=-)", "-{}", piece.translate(_ESCAPES))
         for index, piece in enumerate(pieces)
@@ -107,8 +108,11 @@ def _entry(entry: Entry, width: float, right: bool) -> str:
     text = entry.whole
     if not NUMERIC.fullmatch(entry.text):
         return _cell(text, width, right)
-    number = _number(entry.text) + escaped(text[len(entry.text) :])
-    return number if ems(text) <= width + 0.01 else _boxed(number, width, right, "t")
+    lines = [_number(line) for line in entry.text.split("\n")]
+    number = r"\\".join(lines) + escaped(text[len(entry.text) :])
+    if len(lines) == 1 and ems(text) <= width + 0.01:
+        return number
+    return _boxed(number, width, right, "t")
 
 
 def _cell(text: str, width: float, right: bool, side: str = "t") -> str:
@@ -160,8 +164,8 @@ def _head(part: SheetPart) -> list[str]:
     return [r"\toprule", *([_line(over), rules] if over else []), _line(headings), r"\midrule"]
 
 
-def _body(part: SheetPart) -> list[str]:
-    sheet = part.sheet.without_repeats() if _lines(part) <= ONE_PAGE else part.sheet
+def _body(part: SheetPart, one_page: bool = False) -> list[str]:
+    sheet = part.sheet.without_repeats() if one_page else part.sheet
     blocks = sheet.columns[0].entries != part.sheet.columns[0].entries
     lines: list[str] = []
     for row in sheet.rows():
@@ -177,7 +181,7 @@ def _body(part: SheetPart) -> list[str]:
 def _lines(part: SheetPart) -> int:
     return sum(
         max(
-            math.ceil(ems(e.whole) / width - 0.01)
+            sum(math.ceil(ems(line) / width - 0.01) for line in e.whole.split("\n"))
             for e, width in zip(row, part.widths, strict=True)
         )
         for row in part.sheet.rows()

@@ -52,7 +52,10 @@ def _draw(figure: Figure, part: SheetPart, depth: float) -> float:
         figure.add_artist(Line2D(ends, [-depth] * 2, color=INK, linewidth=weight))
 
     def row(texts: list[str], depth: float, foot: bool = False) -> float:
-        fitted = [fit(text, room + 0.03, 12) for text, room in zip(texts, widths, strict=True)]
+        fitted = [
+            "\n".join(fit(line, room + 0.05, 12) for line in text.split("\n"))
+            for text, room in zip(texts, widths, strict=True)
+        ]
         height = max(map(text_height, fitted))
         for at, text in enumerate(fitted):
             right, drop = sheet.columns[at].numeric, foot * (height - text_height(text))

@@ -15,7 +15,7 @@ from simstudy.report.names import column_label
 DAGGER = "\N{DAGGER}"
 ONE_PAGE = 36  # lines
 _NUMBER = r"[-+]?(?:\d[\d,]*\.?\d*(?:e[-+]?\d+)?%?|inf|NA)"
-NUMERIC = re.compile(rf"{_NUMBER}(?: \({_NUMBER}\))?")
+NUMERIC = re.compile(rf"{_NUMBER}(?:\s\({_NUMBER}\))?")
 
 
 class Entry(NamedTuple):
@@ -77,7 +77,8 @@ class Sheet(NamedTuple):
 
     def without_repeats(self) -> "Sheet":
         """On a single page, a row leaves out the first levels that it shares with the one above."""
-        stub = self.stub[:-1] if self.size <= ONE_PAGE else []
+        lines = sum(1 + any("\n" in entry.text for entry in row) for row in self.rows())
+        stub = self.stub[:-1] if lines <= ONE_PAGE else []
         columns, same = list(self.columns), [False] + [True] * (self.size - 1)
         for at, column in enumerate(stub):
             entries = column.entries

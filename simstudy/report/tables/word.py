@@ -13,12 +13,13 @@ from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Pt
 
 from simstudy.report.maths import spans
-from simstudy.report.tables.fitting import GAP, SheetPart, parts
+from simstudy.report.tables.fitting import GAP, SheetPart, parts, words
 from simstudy.report.tables.sheets import Sheet, with_minus
 
 SIZE = 9  # points
-PAGE = 72 * 6.2 / SIZE  # ems: the text of an A4 page with margins of an inch
-PADDING = 11  # points: Word's own, on a cell's two sides together
+EM = 1.27 * SIZE  # enough for the wider face that stands in where Times is missing
+PAGE = 72 * 6.1 / EM  # the text of an A4 page with margins of an inch, less a cell's padding
+PADDING = EM * GAP + 0.6  # a little over Word's own, on a cell's two sides together
 
 
 def to_word(sheet: Sheet) -> bytes:
@@ -31,8 +32,7 @@ def to_word(sheet: Sheet) -> bytes:
     normal.paragraph_format.line_spacing = 1
     if sheet.caption:
         _write(document.add_paragraph(), sheet.caption).paragraph_format.keep_with_next = True
-    extra = (PADDING / SIZE - GAP) * min(len(sheet.columns), 12)
-    for index, part in enumerate(parts(sheet, PAGE - extra)):
+    for index, part in enumerate(parts(sheet, PAGE)):
         if index:
             document.add_paragraph()
         _add_table(document, part)
@@ -47,13 +47,13 @@ def _add_table(document: Any, part: SheetPart) -> None:
     table = document.add_table(0, len(sheet.columns))
     table.autofit = False
     for column, width in zip(table.columns, part.widths, strict=True):
-        column.width = Pt(SIZE * width + PADDING)
+        column.width = Pt(EM * width + PADDING)
     if groups := sheet.groups():
         cells = table.add_row().cells
         for group, at in groups:
             merged = cells[at[0]].merge(cells[at[-1]])
             _write(merged.paragraphs[0], group).alignment = WD_ALIGN_PARAGRAPH.CENTER
-    lines = [[column.heading for column in sheet.columns]]
+    lines = [[" ".join(words(column.heading)) for column in sheet.columns]]
     lines += [list(map(with_minus, row)) for row in sheet.rows()]
     for line in lines:
         for cell, text, column in zip(table.add_row().cells, line, sheet.columns, strict=True):
@@ -76,7 +76,7 @@ def _rule(cell: Any, **sides: bool) -> None:
 
 
 def _write(paragraph: Any, text: str) -> Any:
-    for span in spans(re.sub(r"[\0-\x1f\ud800-\udfff\ufffe\uffff]+", " ", text)):
+    for span in spans(re.sub(r"[\0-\t\v-\x1f\ud800-\udfff\ufffe\uffff]+", " ", text)):
         run = paragraph.add_run(span.text)
         if span.italic:
             run.italic = True

@@ -23,13 +23,19 @@ function csvText(text) {
 /** Deal columns into parts that each fit a page, beside the row labels. Widths are in ems. */
 function inParts(columns, stub, page) {
   const width = (pieces) => pieces.reduce((sum, piece) => sum + piece.width, 0);
-  const parts = [[]];
-  for (const column of columns) {
-    const pieces = [...parts.at(-1), column].map(({ latex }) => latex);
-    if (pieces.length > 1 && width(stub) + width(pieces) > page) parts.push([]);
-    parts.at(-1).push(column);
-  }
-  return parts;
+  const dealt = (most) => {
+    const parts = [[]];
+    for (const column of columns) {
+      const pieces = [...parts.at(-1), column].map(({ latex }) => latex);
+      const full = pieces.length > most || width(stub) + width(pieces) > page;
+      if (full && pieces.length > 1) parts.push([]);
+      parts.at(-1).push(column);
+    }
+    return parts;
+  };
+  const fewest = dealt(Infinity);
+  const even = dealt(Math.ceil(columns.length / fewest.length));
+  return even.length === fewest.length ? even : fewest;
 }
 
 /** The digits as shown, in tables that fit an article's width and may run over its pages. */

@@ -2,7 +2,7 @@
 
 const PAGE_ROWS = 25;
 const MAX_MENU = 200; // levels; a factor with more is left to the search box
-const PRINTED_WIDTH = 56; // a sheet of paper, in the ems of the columns' widths
+const PRINTED_WIDTH = 60; // a sheet of paper, in the ems of the columns' widths
 const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 function element(tag, properties = {}, ...children) {
