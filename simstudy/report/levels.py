@@ -75,16 +75,21 @@ def phrase(settings: Iterable[tuple[str, Any]]) -> str:
     """Name a combination of levels, leaving out the factors that it lacks."""
     return ", ".join(
         level_label(column, value)
-        if column in NAMING_COLUMNS
-        else f"{label(column)} = {level_name(value)}"
+        if column in NAMING_COLUMNS and not _is_code(value)
+        else f"{label(column)} = {level_label(column, value)}"
         for column, value in settings
         if pd.isna(value) is not True
     )
 
 
+def _is_code(value: Any) -> bool:
+    """Whether a method or the like is a mere number, as in many published files."""
+    return label(level_name(value)).isdigit()
+
+
 def throughout(settings: Iterable[tuple[str, Any]]) -> list[str]:
     """A table's note on the columns that it leaves out for having one level; none if none has."""
-    parts = [f"{name} " * (name in NAMING_COLUMNS) + phrase([(name, v)]) for name, v in settings]
+    parts = [f"{label(name)} = {level_label(name, value)}" for name, value in settings]
     return [f"Throughout: {', '.join(parts)}."] * bool(parts)
 
 

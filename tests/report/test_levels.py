@@ -26,3 +26,7 @@ def test_no_columns_make_one_level():
 def test_a_mistyped_column_gets_the_nearest_name():
     with pytest.raises(ValueError, match="no column 'trm'; did you mean 'trim'"):
         levels_of(FRAME, "trm")
+
+
+def test_a_method_that_is_a_number_is_called_a_method():
+    assert levels_of(pd.DataFrame({"method": [1]}), "method").phrases() == ["method = 1"]

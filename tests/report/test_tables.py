@@ -53,7 +53,7 @@ def test_methods_go_across_with_their_factors_and_constants_go_to_a_note():
         ["Bias", "20", "-0.012 (0.012)", "0.046 (0.009)"],
         ["Bias", "100", "0.001 (0.005)", "0.002 (0.004)"],
     ]
-    assert made.attrs["notes"][0] == "Throughout: generator t."
+    assert made.attrs["notes"][0] == "Throughout: generator = t."
 
 
 def test_a_footnote_bounds_the_mcses_from_above():

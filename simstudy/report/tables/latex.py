@@ -14,6 +14,7 @@ from simstudy.report.tables.sheets import DAGGER, NUMERIC, ONE_PAGE, Entry, Shee
 PAGES = {r"\small": 35.5, r"\footnotesize": 38.7}
 NEEDS = r"% Needs \usepackage{booktabs,longtable}."
 OTHER_LETTERS = "% It has letters that need XeLaTeX or LuaLaTeX, and a font that holds them."
+_PLAIN_NUMBER = re.compile(r"-?[0-9.,]+(?: \([0-9.,]+\))?")
 _ESCAPES = str.maketrans(
     {letter: f"\\{letter}" for letter in "#$%&_{}"}
     | {letter: f"{{{letter}}}" for letter in "[]*`"}
@@ -106,6 +107,8 @@ def _number(text: str) -> str:
 
 def _entry(entry: Entry, width: float, right: bool) -> str:
     text = entry.whole
+    if _PLAIN_NUMBER.fullmatch(text) and ems(text) <= width + 0.01:  # nearly all, so made quick
+        return text.replace("-", "$-$")
     if not NUMERIC.fullmatch(entry.text):
         return _cell(text, width, right)
     lines = [_number(line) for line in entry.text.split("\n")]
