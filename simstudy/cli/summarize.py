@@ -10,7 +10,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simstudy.foreign.request import Request
+from simstudy.foreign.request import SummaryRequest
 
 if TYPE_CHECKING:
     from simstudy.foreign.results import Summarized
@@ -90,7 +90,7 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _text(found: "Summarized", request: Request, is_brief: bool) -> str:
+def _text(found: "Summarized", request: SummaryRequest, is_brief: bool) -> str:
     """The findings and every measure; or one screen, where a page has the rest."""
     from simstudy.analysis import findings, format_overview, format_summary
 
@@ -109,7 +109,7 @@ def _text(found: "Summarized", request: Request, is_brief: bool) -> str:
     return "\n".join([*answer, "", tables]) if answer else tables
 
 
-def _report(found: "Summarized", request: Request, page: Path) -> None:
+def _report(found: "Summarized", request: SummaryRequest, page: Path) -> None:
     """Write the page, and its figures in a folder beside it."""
     from simstudy.foreign.folder import write_folder
     from simstudy.report import publish
@@ -140,11 +140,11 @@ def _replace_figures(folder: Path, files: list[Path]) -> None:
         shutil.copyfile(file, folder / file.name)
 
 
-def _request(args: argparse.Namespace) -> Request:
+def _request(args: argparse.Namespace) -> SummaryRequest:
     given = vars(args)
     outputs = {output: given[output] for output in OUTPUTS if given[output]}
-    others = {name: given[name] for name in given.keys() & {f.name for f in fields(Request)}}
-    return Request(outputs=outputs, metrics=args.metric, **others)
+    others = {name: given[name] for name in given.keys() & {f.name for f in fields(SummaryRequest)}}
+    return SummaryRequest(outputs=outputs, metrics=args.metric, **others)
 
 
 def _check_output(flag: str, path: Path | None, endings: tuple[str, ...], source: Path) -> None:

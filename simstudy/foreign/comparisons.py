@@ -7,14 +7,15 @@ import pandas as pd
 from simstudy.analysis.cells import find_cells, require
 from simstudy.analysis.outputs import METHOD_OUTPUTS
 from simstudy.foreign.entries import find_level
-from simstudy.foreign.request import Request
+from simstudy.foreign.request import SummaryRequest
 from simstudy.foreign.runs import Imported
 from simstudy.foreign.sheet import fold
 
 SORTED_STEPS = 12  # So many steps in one direction, and none in the other, are not chance.
+FIRST_ROWS = 10_000  # These usually show that a long table is not sorted.
 
 
-def choose_comparisons(table: Imported, request: Request) -> tuple[list[str], Any, bool]:
+def choose_comparisons(table: Imported, request: SummaryRequest) -> tuple[list[str], Any, bool]:
     """The columns that tell methods apart, the reference, and whether their rows can be paired.
 
     What had to be assumed is added to the table's notes.
@@ -119,7 +120,7 @@ def _note_lone_cells(
         )
 
 
-def _can_pair(table: Imported, request: Request, compare: list[str]) -> bool:
+def _can_pair(table: Imported, request: SummaryRequest, compare: list[str]) -> bool:
     if request.replicate or compare == [table.across]:  # A wide table's row is one data set.
         return True
     if table.paired_by is not None:
@@ -140,9 +141,15 @@ def _order_problem(table: Imported, compare: list[str]) -> str | None:
         counts = sizes.groupby(others, dropna=False, observed=True).nunique().max()
     if (counts if others else sizes.nunique()) > 1:
         return "they have different numbers of rows"
+    top = table.runs.head(FIRST_ROWS).groupby(table.by, dropna=False, observed=True)
     for name in table.runs.columns.intersection([*METHOD_OUTPUTS, *table.metrics]):
-        steps = cells[name].diff()
-        fewer, more = sorted([(steps > 0).sum(), (steps < 0).sum()])
-        if fewer == 0 and more >= SORTED_STEPS:
-            return f"the rows are sorted by {name}"
+        if min(_steps(top[name].diff())) == 0:
+            fewer, more = sorted(_steps(cells[name].diff()))
+            if fewer == 0 and more >= SORTED_STEPS:
+                return f"the rows are sorted by {name}"
     return None
+
+
+def _steps(differences: pd.Series) -> tuple[int, int]:
+    """How many steps go up, and how many down."""
+    return int((differences > 0).sum()), int((differences < 0).sum())

@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.cells import find_cells
-from simstudy.foreign.request import Request
+from simstudy.foreign.request import SummaryRequest
 from simstudy.foreign.results import Summarized, summarize_runs
 from simstudy.foreign.sheet import fold
 from simstudy.storage import FORMAT
 
 
-def write_folder(found: Summarized, request: Request, folder: Path) -> None:
+def write_folder(found: Summarized, request: SummaryRequest, folder: Path) -> None:
     """Write study.json, runs.parquet and summary.parquet.
 
     Parameters
     ----------
     found : Summarized
         What `summarize_file` gave.
-    request : Request
+    request : SummaryRequest
         What it was given.
     folder : Path
         An empty folder.
@@ -33,7 +33,7 @@ def write_folder(found: Summarized, request: Request, folder: Path) -> None:
     >>> import tempfile
     >>> from simstudy.foreign.results import summarize_file
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     request = Request(Path(folder, "results.csv"))
+    ...     request = SummaryRequest(Path(folder, "results.csv"))
     ...     pd.DataFrame({"estimate": [1.0, 2.0]}).to_csv(request.file)
     ...     write_folder(summarize_file(request), request, Path(folder))
     ...     json.loads(Path(folder, "study.json").read_bytes())["origin"]
@@ -71,7 +71,7 @@ def write_folder(found: Summarized, request: Request, folder: Path) -> None:
     found.summary.to_parquet(folder / "summary.parquet", index=False)
 
 
-def _in_the_words_of_a_study(found: Summarized, request: Request) -> Summarized:
+def _in_the_words_of_a_study(found: Summarized, request: SummaryRequest) -> Summarized:
     """The report knows the columns `method` and `estimand`, and draws curves over numbers.
 
     So the column of the methods' names gets the one name, and a column whose levels were given

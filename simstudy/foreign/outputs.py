@@ -10,13 +10,13 @@ import pandas as pd
 
 from simstudy.analysis.outputs import STANDARD
 from simstudy.foreign.entries import as_typed, find_level, numbers
-from simstudy.foreign.request import Request, flag
+from simstudy.foreign.request import SummaryRequest, flag
 from simstudy.foreign.sheet import TEXT, ResultSheet
 
 Source: TypeAlias = pd.Series | float  # A column of the file, or one number for every row.
 
 
-def find_outputs(sheet: ResultSheet, request: Request) -> dict[str, list[Source]]:
+def find_outputs(sheet: ResultSheet, request: SummaryRequest) -> dict[str, list[Source]]:
     """For each output, its column or number; in a wide table, one for each method."""
     typed = dict(request.outputs)
     if uses_standard_names(request):
@@ -40,7 +40,7 @@ def find_outputs(sheet: ResultSheet, request: Request) -> dict[str, list[Source]
     return found
 
 
-def uses_standard_names(request: Request) -> bool:
+def uses_standard_names(request: SummaryRequest) -> bool:
     """Where the user names no result at all, columns go by our own names."""
     return not request.metrics and request.outputs.keys() <= {"truth", "se_df"}
 
@@ -63,7 +63,7 @@ def _number(text: str) -> float | None:
         return None
 
 
-def truths_by_level(sheet: ResultSheet, request: Request) -> dict[str, float]:
+def truths_by_level(sheet: ResultSheet, request: SummaryRequest) -> dict[str, float]:
     """The truths that were typed as LEVEL=NUMBER. A level may itself hold commas and = signs."""
     typed = request.outputs.get("truth", ())
     if not any("=" in text and not sheet.find(text) for text in typed):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from simstudy.foreign.copies import find_copy, row_codes
 from simstudy.foreign.entries import labels
-from simstudy.foreign.request import Request
+from simstudy.foreign.request import SummaryRequest
 from simstudy.foreign.sheet import ResultSheet, fold
 
 REPLICATE_NAMES = ("replicate", "replication", "rep", "repno", "dataset", "data set", "sim")
@@ -17,7 +17,7 @@ SHORTEST_COUNT = 5  # Fewer numbers than this can run 1, 2, 3, ... by chance.
 
 def identify(
     sheet: ResultSheet,
-    request: Request,
+    request: SummaryRequest,
     factors: Sequence[pd.Series],
     results: Sequence[pd.Series],
     used: Collection[str],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Request:
+class SummaryRequest:
     """The options of `simstudy summarize` that say how to read a table, checked when built.
 
     Parameters
@@ -37,7 +37,7 @@ class Request:
 
     Examples
     --------
-    >>> Request(Path("results.csv"), {"estimate": ["b"], "truth": ["0.5"]}, by=["method"]).level
+    >>> SummaryRequest(Path("results.csv"), {"estimate": ["b"]}, by=["method"]).level
     0.95
     """
 

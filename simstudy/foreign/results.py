@@ -7,7 +7,7 @@ import pandas as pd
 
 from simstudy.analysis import summarize
 from simstudy.foreign.comparisons import choose_comparisons
-from simstudy.foreign.request import Request
+from simstudy.foreign.request import SummaryRequest
 from simstudy.foreign.runs import Imported, read_runs
 
 
@@ -36,12 +36,12 @@ class Summarized:
     is_paired: bool
 
 
-def summarize_file(request: Request) -> Summarized:
+def summarize_file(request: SummaryRequest) -> Summarized:
     """Read a table of results, and compute every measure of every cell.
 
     Parameters
     ----------
-    request : Request
+    request : SummaryRequest
         The file, which of its columns is which, and what to compare.
 
     Returns
@@ -55,7 +55,7 @@ def summarize_file(request: Request) -> Summarized:
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "results.csv")
     ...     pd.DataFrame({"b": [1.0, 2.0]}).to_csv(path)
-    ...     found = summarize_file(Request(path, {"estimate": ["b"], "truth": ["1"]}))
+    ...     found = summarize_file(SummaryRequest(path, {"estimate": ["b"], "truth": ["1"]}))
     >>> found.summary.query("measure == 'bias'")["value"].tolist()
     [0.5]
     """
@@ -65,7 +65,7 @@ def summarize_file(request: Request) -> Summarized:
 
 def summarize_runs(
     table: Imported,
-    request: Request,
+    request: SummaryRequest,
     compare: list[str],
     reference: dict[str, Any] | None,
     is_paired: bool,

@@ -20,7 +20,7 @@ from simstudy.foreign.outputs import (
     uses_standard_names,
 )
 from simstudy.foreign.replicates import identify
-from simstudy.foreign.request import Request
+from simstudy.foreign.request import SummaryRequest
 from simstudy.foreign.sheet import TEXT, ResultSheet, fold, parts
 from simstudy.foreign.wide import group_metrics, name_methods
 
@@ -66,12 +66,12 @@ class Imported:
     notes: list[str] = field(default_factory=list)
 
 
-def read_runs(request: Request) -> Imported:
+def read_runs(request: SummaryRequest) -> Imported:
     """Read a table of results, long or wide, into a frame with a row for each run.
 
     Parameters
     ----------
-    request : Request
+    request : SummaryRequest
         The file, and which of its columns is which.
 
     Returns
@@ -85,7 +85,7 @@ def read_runs(request: Request) -> Imported:
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "wide.csv")
     ...     pd.DataFrame({"b_cc": [0.1], "b_mi": [0.3]}).to_csv(path)
-    ...     table = read_runs(Request(path, {"estimate": ["b_cc", "b_mi"]}))
+    ...     table = read_runs(SummaryRequest(path, {"estimate": ["b_cc", "b_mi"]}))
     >>> table.runs[["method", "estimate"]].values.tolist()
     [['cc', 0.1], ['mi', 0.3]]
     """
@@ -134,7 +134,7 @@ def read_runs(request: Request) -> Imported:
     )
 
 
-def _wanted(request: Request) -> list[str]:
+def _wanted(request: SummaryRequest) -> list[str]:
     """Everything typed that may be a column's name. A typed number must not mark a header."""
     typed = [*request.by, *request.compare, *request.metrics, *request.replicate]
     typed += [text for texts in request.outputs.values() for text in texts]
@@ -145,7 +145,7 @@ def _wanted(request: Request) -> list[str]:
 
 
 def _factors(
-    sheet: ResultSheet, request: Request, decimal: str, is_wide: bool
+    sheet: ResultSheet, request: SummaryRequest, decimal: str, is_wide: bool
 ) -> dict[str, pd.Series]:
     """The grouping columns, by their names in the file."""
     names = sheet.split([*request.by, *request.compare])
@@ -170,7 +170,7 @@ def _factors(
 
 def _truth(
     sheet: ResultSheet,
-    request: Request,
+    request: SummaryRequest,
     sources: dict[str, list[Source]],
     factors: dict[str, pd.Series],
     methods: list[str],
@@ -203,7 +203,10 @@ def _status(sheet: ResultSheet, decimal: str) -> dict[str, pd.Series]:
 
 
 def _across(
-    request: Request, sources: dict[str, list[Source]], factors: dict[str, pd.Series], is_wide: bool
+    request: SummaryRequest,
+    sources: dict[str, list[Source]],
+    factors: dict[str, pd.Series],
+    is_wide: bool,
 ) -> str | None:
     """What a wide table's columns stand for. Those with truths of their own are not rivals."""
     if not is_wide:

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from simstudy.foreign.folder import write_folder
-from simstudy.foreign.request import Request
+from simstudy.foreign.request import SummaryRequest
 from simstudy.foreign.results import summarize_file
 from simstudy.report import figure_names
 
@@ -12,7 +12,9 @@ from simstudy.report import figure_names
 @pytest.fixture
 def stored(tmp_path):
     def stored(frame, truth="0", **options):
-        request = Request(tmp_path / "in.csv", {"estimate": ["b"], "truth": [truth]}, **options)
+        request = SummaryRequest(
+            tmp_path / "in.csv", {"estimate": ["b"], "truth": [truth]}, **options
+        )
         frame.to_csv(request.file, index=False)
         found = summarize_file(request)
         write_folder(found, request, tmp_path)
