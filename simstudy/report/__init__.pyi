@@ -15,6 +15,6 @@ from .standard_errors import estimate_vs_se as estimate_vs_se
 from .style import PALETTE as PALETTE
 from .style import new_figure as new_figure
 from .style import save as save
+from .tables.entries import with_mcse as with_mcse
 from .tables.journal import table as table
-from .tables.journal import with_mcse as with_mcse
 from .zips import zip_plot as zip_plot

@@ -38,8 +38,10 @@ def fit(text: str, room: float, lines: int = 3, size: float = SMALL) -> str:
 
     Only what `maths.marked` has marked is drawn as mathematics.
     """
-    # A setting such as "n = 20" is broken only when it has to be.
-    text = " ".join(text.split()).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    # A setting such as "n = 20", or a name such as "model 2", is broken only when it has to be.
+    text = " ".join(text.split())
+    tied = re.sub(r" (?== )|(?<= =) |(?<=\w) (?=\d)", "\N{NO-BREAK SPACE}", text)
+    text = tied if all(_width(word, size) <= room for word in WORD.findall(tied)) else text
     if OPEN in text:
         text = _wrap_maths(text, room, size)
     elif _width(text, size) > room:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from simstudy.report.levels import levels_of, numbers, throughout
 from simstudy.report.names import measure_of
-from simstudy.report.tables.journal import with_mcse
+from simstudy.report.tables.entries import IN_BRACKETS, with_mcse
 from simstudy.report.tables.sheets import (
     DAGGER,
     Entry,
@@ -22,7 +22,6 @@ from simstudy.report.tables.sheets import (
 MAX_ROWS = 20_000
 MAX_MESSAGE = 2_000  # characters
 COUNTS = {"n_ok": "Runs used", "n_failed": "Failed", "n_excluded": "Excluded"}
-IN_BRACKETS = "In brackets: the Monte Carlo standard error."
 
 
 class PageTable(NamedTuple):

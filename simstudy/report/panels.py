@@ -10,11 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simstudy.report.labels import fit_apart, fit_axis_label, text_height, text_width
-from simstudy.report.levels import LevelSet, level_label
+from simstudy.report.labels import fit, fit_apart, fit_axis_label, text_height, text_width
+from simstudy.report.levels import LevelSet, level_label, phrase
 from simstudy.report.limits import MAX_PANELS, at_most
 from simstudy.report.maths import MATHS, marked
-from simstudy.report.style import PAGE_WIDTH, TITLE, new_figure
+from simstudy.report.style import PAGE_WIDTH, SMALL, TITLE, new_figure
 
 Titles = str | Mapping[Any, str] | None
 
@@ -46,18 +46,22 @@ class Panels:
         roomy = min((PAGE_WIDTH - margin) / self.columns - beside, max(widest, 1.5 * width))
         self.width = max(width, roomy)
         self.page_width = self.columns * (self.width + beside) + margin
-        self.titles = fit_apart(names, self.width, 6, TITLE)
+        room = self.width + beside / 2
+        self.size = TITLE if max(text_width(name, TITLE) for name in names) <= room else SMALL
+        packed = None if titles else _packed(levels, room, self.size)
+        self.titles = packed or fit_apart(names, self.width, 6, self.size)
 
     def draw(self, height: float, under: float, **shared: Any) -> tuple[Figure, list[Axes]]:
         """The figure and its panels, each `height` tall, with room `under` them for labels."""
-        above = max(text_height(title, TITLE) + 0.15 if title else 0 for title in self.titles)
+        above = max(text_height(title, self.size) + 0.15 if title else 0 for title in self.titles)
         ragged = 2 if len(self.titles) % self.columns else 1  # two rows then end a column
         figure = new_figure(self.page_width, self.rows * (height + above) + ragged * under + 0.1)
         grid = list(figure.subplots(self.rows, self.columns, squeeze=False, **shared).flat)
         for spare in grid[len(self.titles) :]:
             spare.remove()
         for axes, title in zip(grid, self.titles, strict=False):
-            axes.set_title(title, y=1)  # a fixed y spares matplotlib a search at every draw
+            # A fixed y spares matplotlib a search at every draw.
+            axes.set_title(title, y=1, size=self.size)
         return figure, grid[: len(self.titles)]
 
     def label(self, grid: list[Axes], across: str, up: str, height: float) -> None:
@@ -100,13 +104,28 @@ def _columns(levels: LevelSet, most: int) -> int:
     return math.ceil(levels.size / rows)
 
 
+def _packed(levels: LevelSet, room: float, size: float) -> list[str] | None:
+    """Titles whose lines break only between factors; None if one factor's level is too long."""
+    titles = []
+    for values in levels.values:
+        lines: list[str] = []
+        for part in filter(None, (phrase([p]) for p in zip(levels.columns, values, strict=True))):
+            if text_width(part, size) > room:
+                return None
+            if lines and text_width(f"{lines[-1]}, {part}", size) <= room:
+                part = f"{lines.pop()}, {part}"
+            lines.append(part)
+        titles.append("\n".join(fit(line, math.inf) for line in lines))
+    return titles
+
+
 def _titles(levels: LevelSet, titles: Titles) -> list[str]:
     if isinstance(titles, str):
         return [_filled(marked(titles), levels.columns, values) for values in levels.values]
     given = titles or {}
     return [
-        marked(given[key]) if key in given else phrase
-        for key, phrase in zip(panel_keys(levels), levels.phrases(), strict=True)
+        marked(given[key]) if key in given else usual
+        for key, usual in zip(panel_keys(levels), levels.phrases(), strict=True)
     ]
 
 

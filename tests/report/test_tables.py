@@ -1,7 +1,11 @@
 """A journal's table, in each format."""
 
 import io
+import shutil
+import subprocess
+import sys
 from itertools import product
+from pathlib import Path
 
 import docx
 import numpy as np
@@ -150,3 +154,14 @@ def test_where_keeps_the_methods_that_lack_the_factor(tmp_path, store):
     assert [column.heading for column in sheet.columns] == ["Mean", "trimmed, trim = 0.2"]
     with pytest.raises(ValueError, match="no level of n '50'"):
         study_sheet(results, None, None, ["n=50"], "brackets", "")
+
+
+def test_the_command_prints_markdown_or_writes_each_file(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "data/format1", tmp_path, dirs_exist_ok=True)
+    words = [sys.executable, "-m", "simstudy", "table", "released.py", "--columns", "method"]
+    words += ["--measures", "bias", "--measures", "coverage"]
+    printed = subprocess.check_output(words, cwd=tmp_path, encoding="utf-8")
+    assert "pick, k = 2" in printed and "| Bias" in printed and "| Coverage" in printed
+    subprocess.check_output([*words, "--to", "a.md", "--to", "paper/b.tex"], cwd=tmp_path)
+    assert (tmp_path / "a.md").read_text(encoding="utf-8") == printed
+    assert r"\toprule" in (tmp_path / "paper/b.tex").read_text(encoding="utf-8")

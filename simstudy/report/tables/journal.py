@@ -1,7 +1,6 @@
 """A summary as a journal's table."""
 
 from collections.abc import Mapping, Sequence
-from decimal import ROUND_CEILING, Context
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +14,6 @@ from simstudy.report.levels import (
     as_list,
     grouping_columns,
     levels_of,
-    numbers,
     phrase,
     require,
     throughout,
@@ -24,13 +22,12 @@ from simstudy.report.levels import (
 from simstudy.report.maths import marked
 from simstudy.report.names import labelled, measure_of
 from simstudy.report.selection import main_measures, power_apart
+from simstudy.report.tables.entries import entries_of, notes_on
 from simstudy.report.tables.files import write
 from simstudy.report.tables.sheets import (
-    DAGGER,
     Entry,
     Sheet,
     SheetColumn,
-    full,
     level_columns,
     to_frame,
 )
@@ -91,27 +88,6 @@ def table(
     return to_frame(sheet)
 
 
-def with_mcse(summary: pd.DataFrame) -> list[str]:
-    """Give each row of a summary as text, for a table that you lay out yourself.
-
-    Parameters
-    ----------
-    summary : DataFrame
-        Rows with a `value` and an `mcse`.
-
-    Returns
-    -------
-    list of str
-        Each value to the digits that its Monte Carlo standard error justifies, and that error.
-
-    Examples
-    --------
-    >>> with_mcse(pd.DataFrame({"value": [0.94213], "mcse": [0.0123]}))
-    ['0.942 (0.012)']
-    """
-    return list(map(analysis.format_estimate, numbers(summary, "value"), numbers(summary, "mcse")))
-
-
 def journal_sheet(summary: pd.DataFrame, measures: Columns, columns: Columns, mcse: str) -> Sheet:
     if mcse not in ("brackets", "footnote"):
         raise unknown("place for the MCSEs", mcse, ["brackets", "footnote"])
@@ -129,7 +105,7 @@ def journal_sheet(summary: pd.DataFrame, measures: Columns, columns: Columns, mc
     if pd.Index(down.codes * heads.size + heads.codes).has_duplicates:
         raise ValueError("the summary has several rows for one measure of one cell")
     grid = [[ABSENT] * down.size for _ in range(heads.size)]
-    for row, column, entry in zip(down.codes, heads.codes, _entries(rows, mcse), strict=True):
+    for row, column, entry in zip(down.codes, heads.codes, entries_of(rows, mcse), strict=True):
         grid[column][row] = entry
     only = measure_of(rows["measure"].iloc[0]).label if "measure" in constant else ""
     body = [
@@ -137,7 +113,7 @@ def journal_sheet(summary: pd.DataFrame, measures: Columns, columns: Columns, mc
         for (group, heading), entries in zip(_headings(heads), grid, strict=True)
     ]
     notes = throughout((key, rows[key].iloc[0]) for key in constant if key != "measure")
-    notes += _notes(rows, mcse)
+    notes += notes_on(rows, mcse)
     if any(entry is ABSENT for entries in grid for entry in entries):
         notes.append("A dash: not run, or the measure does not apply.")
     return Sheet(level_columns(down) + body, notes)
@@ -197,72 +173,3 @@ def _headings(heads: LevelSet) -> list[tuple[str, str]]:
     if second and not pd.isna(second).any():
         return [(phrase(levels[:1]), phrase(levels[1:])) for levels in pairs]
     return [("", phrase(levels)) for levels in pairs]
-
-
-def _entries(rows: pd.DataFrame, mcse: str) -> list[Entry]:
-    values, errors = numbers(rows, "value"), numbers(rows, "mcse")
-    texts = np.array(with_mcse(rows), object)
-    alike = levels_of(rows, list(rows.filter(["measure", "estimand"]))).codes
-    for group in np.unique(alike):
-        here = (alike == group) & np.isfinite(values) & np.isfinite(errors)
-        if (decimals := _decimals(values[here], errors[here])) is not None:
-            pairs = zip(values[here], errors[here], strict=True)
-            texts[here] = [f"{v:z.{decimals}f} ({e:.{decimals}f})" for v, e in pairs]
-    fewer = (rows["n_failed"] + rows["n_excluded"] > 0).tolist()
-    return [
-        Entry(
-            text if mcse == "brackets" else text.partition(" (")[0],
-            full(value),
-            full(error),
-            f"{runs:,}" * some,
-            caution,
-        )
-        for text, value, error, runs, some, caution in zip(
-            texts,
-            values.tolist(),
-            errors.tolist(),
-            rows["n_ok"],
-            fewer,
-            rows["caution"].fillna(""),
-            strict=True,
-        )
-    ]
-
-
-def _decimals(values: np.ndarray, errors: np.ndarray) -> int | None:
-    """One number of decimals for a measure's values, if it leaves each MCSE a digit."""
-    errors = errors[errors > 0]
-    if not errors.size or abs(values).max() >= 1e6:
-        return None
-    decimals = 1 - int(f"{errors.max():.1e}".partition("e")[2])
-    return decimals if 0 <= decimals <= 6 and errors.min() >= 2 * 10.0**-decimals else None
-
-
-def _notes(rows: pd.DataFrame, mcse: str) -> list[str]:
-    notes = []
-    largest = rows.groupby("measure", observed=True)["mcse"].max().dropna()
-    if mcse == "brackets":
-        notes.append("In brackets: the Monte Carlo standard error.")
-    elif len(largest):
-        bounds = [
-            f"{_rounded_up(error)} ({measure_of(name).label})" for name, error in largest.items()
-        ]
-        notes.append(f"The Monte Carlo standard errors are at most {', '.join(bounds)}.")
-    total = (rows["n_ok"] + rows["n_failed"] + rows["n_excluded"]).unique()
-    if len(total) == 1 and total[0]:
-        notes.append(f"Each cell has {total[0]:,} runs.")
-    causes = [word for word in ("failed", "excluded") if rows[f"n_{word}"].any()]
-    if causes:
-        causes = [{"failed": "failed", "excluded": "were excluded"}[word] for word in causes]
-        notes.append(f"In square brackets: the runs used, where others {' or '.join(causes)}.")
-    if references := [name for name in rows["compared_with"].dropna().unique() if name]:
-        notes.append(f"Differences and gains are paired with {' and '.join(references)}.")
-    if cautions := [text for text in rows["caution"].dropna().unique() if text]:
-        several = "Over 1% of the runs were lost, or a few absurd ones decide it; see the report."
-        notes.append(f"{DAGGER} {cautions[0] if len(cautions) == 1 else several}")
-    return notes
-
-
-def _rounded_up(error: float) -> str:
-    """An upper bound with two significant digits."""
-    return f"{Context(prec=2, rounding=ROUND_CEILING).create_decimal(f'{error:.10g}'):f}"
