@@ -86,7 +86,8 @@ def _content(choice: FigureChoice, stored: Stored) -> dict[str, bytes]:
     if isinstance(result, pd.Series):
         result = result.to_frame(result.name or "")
     if not isinstance(result, pd.DataFrame):
-        return render(_figure_of(result))
+        (figure := _figure_of(result)).set_dpi(DPI)
+        return render(figure)
     if {"measure", "value", "mcse"} <= set(result.columns):
         sheet = journal_sheet(result, result["measure"].unique().tolist(), None, "brackets")
     else:

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import matplotlib as mpl
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import FontProperties, fontManager
 
 from simstudy.storage import write_atomically
 
@@ -29,15 +29,14 @@ _LETTERS = (
 @cache
 def families() -> list[str]:
     """The font families to draw with, now known to matplotlib."""
-    folder = Path(mpl.get_data_path(), "fonts", "ttf")
-    small = Path(mpl.get_cachedir(), f"simstudy-DejaVuSans-{mpl.__version__}-1.ttf")
+    whole = Path(fontManager.findfont(FontProperties([WHOLE], "normal", weight="normal"))).resolve()
+    small = Path(mpl.get_cachedir(), f"simstudy-common-letters-{whole.stat().st_size}.ttf")
     if not small.is_file():
-        write_atomically(small, _common_letters(folder / "DejaVuSans.ttf"))
-    for entry in list(fontManager.ttflist):
-        if entry.name == WHOLE and Path(entry.fname).parent.match("mpl-data/fonts/ttf"):
-            regular = Path(entry.fname).name == "DejaVuSans.ttf"  # bold and slanted stay whole
-            file = str(small) if regular else entry.fname
-            fontManager.ttflist.append(replace(entry, name=COMMON, fname=file))
+        write_atomically(small, _common_letters(whole))
+    for entry in [entry for entry in fontManager.ttflist if entry.name == WHOLE]:
+        if (file := Path(entry.fname).resolve()).parent == whole.parent:
+            file = small if file == whole else file  # bold and slanted stay whole
+            fontManager.ttflist.append(replace(entry, name=COMMON, fname=str(file)))
     return [COMMON, WHOLE]
 
 

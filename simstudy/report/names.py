@@ -10,6 +10,7 @@ from simstudy.report.maths import marked
 
 # The columns whose levels are names, and so can have labels.
 NAMING_COLUMNS = ("generator", "method", "estimand", "measure")
+_IN_WORDS = {name: name.capitalize() for name in (*NAMING_COLUMNS, "estimate")} | {"se": "SE"}
 
 
 class Vocabulary(NamedTuple):
@@ -77,7 +78,7 @@ def label(name: str) -> str:
 def column_label(column: str) -> str:
     """What to write over a column, or along the axis that shows it."""
     text = label(column)
-    return text.capitalize() if text in (*NAMING_COLUMNS, "estimate") else text
+    return _IN_WORDS.get(text, text)
 
 
 def measure_of(name: str) -> Measure:

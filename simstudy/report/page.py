@@ -24,7 +24,7 @@ from simstudy.report.tables import latex, sheets
 
 SCREEN_SCALE = 0.6  # of a figure's pixels
 PNG_WIDTH = slice(16, 20)  # where a PNG file states its width in pixels
-MARKED = ("best", "bias", "coverage", "size")  # of two findings on one number, the later shows
+MARKED = ("best", "extreme", "bias", "coverage", "size")  # the findings whose numbers are marked
 
 
 def page(
@@ -42,9 +42,15 @@ def page(
         metrics=[*stored.names("metrics"), *stored.names("measures")],
         labels=current_labels(stored.measures),
     )
+    # A metric's lowest or highest value need not be its best.
+    kinds = [
+        "extreme" if f.kind == "best" and not measure_of(f.measure).better else f.kind
+        for f in findings
+    ]
     marks = np.full(len(stored.summary), "", object)
-    for kind in MARKED:
-        marks[[row for finding in findings if finding.kind == kind for row in finding.rows]] = kind
+    for kind, finding in zip(kinds, findings, strict=True):
+        if kind in MARKED:
+            marks[list(finding.rows)] = kind
     summary = power_apart(stored.summary.assign(run_finding=marks))
     defined = summary["measure"][summary["value"].notna()].unique()
     failures, warnings = tallies.failures(stored), tallies.warnings(stored)
@@ -52,7 +58,7 @@ def page(
     return template().render(
         study=study,
         notice=notice,
-        findings=findings,
+        findings=[(kind, f.sentence) for kind, f in zip(kinds, findings, strict=True)],
         marks=[kind for kind in MARKED if kind in marks],
         cells=levels_of(summary, keys).size,
         runs=stored.count("runs"),

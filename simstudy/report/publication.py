@@ -34,6 +34,8 @@ def figure_names(results: Path, own: OwnFigures) -> list[str]:
 
     Examples
     --------
+    After ``simstudy run location``:
+
     >>> figure_names(Path("results/location"), {})[0]  # doctest: +SKIP
     'lollipop_bias'
     """
@@ -66,6 +68,8 @@ def draw_figure(results: Path, figures: Path, name: str, own: OwnFigures) -> lis
 
     Examples
     --------
+    After ``simstudy run location``:
+
     >>> draw_figure(Path("results/location"), Path("paper"), "zip_plot", {})  # doctest: +SKIP
     [PosixPath('paper/zip_plot.png'), PosixPath('paper/zip_plot.pdf')]
     """
@@ -109,6 +113,8 @@ def write_page(
 
     Examples
     --------
+    After ``simstudy run location``:
+
     >>> write_page(Path("results/location"), Path("paper"), {})  # doctest: +SKIP
     PosixPath('paper/report.html')
     """
@@ -142,6 +148,8 @@ def publish(
 
     Examples
     --------
+    After ``simstudy run location``:
+
     >>> publish(Path("results/location"), Path("paper"), {})[-1]  # doctest: +SKIP
     PosixPath('paper/report.html')
     """

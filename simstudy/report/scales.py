@@ -53,7 +53,7 @@ class BoxScale:
     def apply(self, axes: Axes) -> None:
         if not (self.banded or self.log):
             axes.set_ylim(self.low, self.high)
-            axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+            axes.yaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
             axes.yaxis.set_major_formatter(NumberTicks())
             return
         ends = np.array([0, 1]) + 1.1 * BAND * np.array(
