@@ -34,8 +34,9 @@ class Sample(NamedTuple):
         cls, stored: Stored, table: str, columns: list[str], cells: LevelSet, most: int = MAX_RUNS
     ) -> "Sample":
         replicates = max(1, min(most, MAX_RUNS // (cells.size * stored.starts)))
-        # A table made elsewhere need not number its replicates from 0, so all of it is drawn.
-        some = not stored.study["origin"] and replicates < stored.study["replicates"]
+        # A table that was made elsewhere may have no replicates, and is then drawn whole.
+        numbered = "replicate" in stored.columns(table)
+        some = numbered and replicates < (stored.study["replicates"] or 0)
         return cls(stored, table, columns, cells, replicates if some else None)
 
     @property
