@@ -10,7 +10,8 @@ from pathlib import Path
 
 from benchmarks.harness import HEADER
 
-NAMES = "esl", "studies", "shapes", "tables", "large", "pursuit", "scale"
+NETWORKS = "esl", "minima", "jax_peer", "shapes", "tables", "large", "pursuit", "million"
+NAMES = *NETWORKS, "studies", "scale"
 
 
 def hardware() -> str:

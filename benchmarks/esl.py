@@ -1,15 +1,13 @@
-"""The 1,800 network fits of the ESL study, and the floor that NumPy puts under them."""
+"""The 1,800 network fits of the ESL study, beside nnet and scikit-learn."""
 
 from itertools import product
-from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.harness import Row, timed
-from simstudy.nets import ACTIVATIONS, fit_grid, network
+from benchmarks.harness import Row
 
-HIDDEN, STARTS, TRAINING_SETS = range(1, 11), 10, 10
+HIDDEN, STARTS, TRAINING_SETS = range(1, 11), 10, 5
 DECAY = [0, 0.0005, 0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.14]
 CELLS = list(product(HIDDEN, DECAY))
 GRID = [cell for cell in CELLS for _ in range(STARTS)]
@@ -50,34 +48,9 @@ def compare(work, name, peer, target, sets, **settings):
     return Row(work, name, *seconds, target, quality(ours, models), quality(theirs, models))
 
 
-def floor(sets):
-    """Fit again with a stopwatch on the logistic function and on the networks' products."""
-    logistic, spent = type(ACTIVATIONS["logistic"]), {"logistic": 0.0, "products": 0.0}
-
-    def watched(name, function):
-        def call(*args):
-            seconds, result = timed(function, *args)
-            spent[name] += seconds
-            return result
-
-        return call
-
-    total = sum(timed(fit_grid, X, y, HIDDEN, DECAY, STARTS)[0] for _, (X, y) in sets)
-    with (
-        patch.object(logistic, "apply", watched("logistic", logistic.apply)),
-        patch.object(network.np, "matmul", watched("products", np.matmul)),
-    ):
-        for _, (X, y) in sets:
-            fit_grid(X, y, HIDDEN, DECAY, STARTS)
-    for name, part in ("logistic", "logistic function"), ("products", "networks' matrix products"):
-        share = f"{spent[name] / total:.0%} of {total:.2f} s"
-        yield Row(f"The ESL fits: the {part} alone", "", spent[name], quality=share)
-
-
 def run(rng):
     sets = [(model, draw(rng, model)) for _ in range(TRAINING_SETS) for model in MODELS]
     work = "`fit_grid`, the 1,800 ESL fits"
-    yield compare(f"{work}, mean of {TRAINING_SETS} training sets", "nnet", peers.nnet, 6, sets)
-    work = f"{work}, mean of 5 training sets, biases unpenalised"
-    yield compare(work, "scikit-learn", peers.scikit_learn, 2, sets[:10], penalize_biases=False)
-    yield from floor(sets[:2])
+    yield compare(f"{work}, mean of {TRAINING_SETS} training sets", "nnet", peers.nnet, 12, sets)
+    work = f"{work}, mean of 2 training sets, biases unpenalised"
+    yield compare(work, "scikit-learn", peers.scikit_learn, 2, sets[:4], penalize_biases=False)

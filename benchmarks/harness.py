@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -43,6 +44,15 @@ def timed(work: Callable[..., T], *args: Any, **keywords: Any) -> tuple[float, T
     start = time.perf_counter()
     result = work(*args, **keywords)
     return time.perf_counter() - start, result
+
+
+def peak_megabytes(work: Callable[..., Any], **keywords: Any) -> float:
+    """The most memory that a call allocates, beyond the data that it is given."""
+    tracemalloc.start()
+    work(**keywords)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 def rscript(name: str, **inputs: Any) -> Any:

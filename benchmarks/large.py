@@ -1,14 +1,13 @@
 """One large fit, timed until it reaches scikit-learn's objective; and predicting a million rows."""
 
 import sys
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.harness import Row, timed
+from benchmarks.harness import Row, peak_megabytes, timed
 from simstudy.models import NetRegressor
 from simstudy.nets import fit_grid
 
@@ -16,15 +15,6 @@ from simstudy.nets import fit_grid
 # the label and 256 pixels a row. Their licence keeps them out of this project.
 DIGITS = Path(__file__).parents[2] / "shared" / "data" / "zip_train.csv.gz"
 DECAY, STARTS, PEER_ITERATIONS = 0.1, 3, 200
-
-
-def peak_megabytes(work, **keywords):
-    """The most memory that a call allocates, beyond the data that it is given."""
-    tracemalloc.start()
-    work(**keywords)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def race(work, X, y, hidden, classify):

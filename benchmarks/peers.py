@@ -16,6 +16,10 @@ class Fits(NamedTuple):
     objectives: np.ndarray
 
 
+def mean_of(grids):
+    return Fits(*(np.mean(part) for part in zip(*grids, strict=True)))
+
+
 def standardized(table):
     return (table - table.mean(axis=0)) / table.std(axis=0)
 

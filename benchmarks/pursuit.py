@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.harness import Row, rscript, timed
 from simstudy.models import ProjectionPursuit
 
-TERMS, NOISE, TRAINING_SETS = 3, 0.3, 5
+TERMS, NOISE, TRAINING_SETS = 3, 0.3, 10
 
 
 def draw(rng, cases, inputs):
@@ -23,9 +23,9 @@ def contest(rng, cases, inputs):
 
 
 def run(rng):
-    for cases, inputs in (300, 5), (5000, 10):
+    for cases, inputs in (300, 5), (1000, 5), (1000, 10), (5000, 10):
         results = [contest(rng, cases, inputs) for _ in range(TRAINING_SETS)]
         seconds, peer_seconds, *errors = np.mean(results, axis=0)
         work = f"`ProjectionPursuit`, {cases:,} x {inputs}, {TERMS} terms"
         qualities = (f"relative test error {error:.2f}" for error in errors)
-        yield Row(work, "ppr", seconds, peer_seconds, None, *qualities)
+        yield Row(work, "ppr", seconds, peer_seconds, 1 if cases >= 1000 else None, *qualities)

@@ -23,20 +23,16 @@ SHAPES = [
 MOST_FOR_NNET = 500_000  # cases times weights squared / 100; beyond, nnet takes minutes
 
 
-def mean_of(grids):
-    return peers.Fits(*(np.mean(part) for part in zip(*grids, strict=True)))
-
-
 def grid_row(rng, cases, inputs, hidden, starts, data_sets):
     """Beside the faster peer, and on that peer's objective: only nnet penalises the biases."""
     sets = [peers.draw_regression(rng, cases, inputs) for _ in range(data_sets)]
     cells = [cell[:2] for cell in product(hidden, DECAY, range(starts))]
-    rivals = {"scikit-learn": mean_of(peers.scikit_learn(X, y, cells) for X, y in sets)}
+    rivals = {"scikit-learn": peers.mean_of(peers.scikit_learn(X, y, cells) for X, y in sets)}
     if cases * (max(hidden) * (inputs + 2)) ** 2 / 100 <= MOST_FOR_NNET:
-        rivals["nnet"] = mean_of(peers.nnet(X, y, cells) for X, y in sets)
+        rivals["nnet"] = peers.mean_of(peers.nnet(X, y, cells) for X, y in sets)
     name, theirs = min(rivals.items(), key=lambda rival: rival[1].seconds)
     settings = {"penalize_biases": name == "nnet"}
-    ours = mean_of(peers.grid(X, y, hidden, DECAY, starts, **settings) for X, y in sets)
+    ours = peers.mean_of(peers.grid(X, y, hidden, DECAY, starts, **settings) for X, y in sets)
     work = (
         f"`fit_grid`, {cases:,} x {inputs}, units {hidden}, {len(cells)} fits, mean of {data_sets}"
     )
@@ -58,8 +54,10 @@ def small_fit_rows(rng, data_sets=30, starts=20, hidden=5, decay=0.1):
     sets = [peers.draw_regression(rng, 200, 4) for _ in range(data_sets)]
     cells = [(hidden, decay)] * starts
     for name, peer, target in ("scikit-learn", peers.scikit_learn, 2), ("nnet", peers.nnet, None):
-        ours = mean_of(small_fits(X, y, cells, penalize_biases=name == "nnet") for X, y in sets)
-        theirs = mean_of(peer(X, y, cells) for X, y in sets)
+        ours = peers.mean_of(
+            small_fits(X, y, cells, penalize_biases=name == "nnet") for X, y in sets
+        )
+        theirs = peers.mean_of(peer(X, y, cells) for X, y in sets)
         work = f"One fit through `NetRegressor`, 200 x 4, {hidden} units, mean of {data_sets}"
         qualities = (f"objective {fits.objectives:.4g}" for fits in (ours, theirs))
         yield Row(work, name, ours.seconds / starts, theirs.seconds / starts, target, *qualities)

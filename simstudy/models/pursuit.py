@@ -4,16 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import column_or_1d, gen_batches
+from sklearn.utils import column_or_1d
 
+from simstudy.models.directions import FIRST_STIFFNESS, new_direction
+from simstudy.models.ridges import Ridges, refine, unit
+from simstudy.models.rows import SEARCH_ROWS, blocks, sample_rows
 from simstudy.models.settings import read_seed
-from simstudy.models.splines import Basis, Smooth, smooth
+from simstudy.models.splines import Basis, Smooth
 from simstudy.models.table import learn_inputs, read_inputs, read_response
 from simstudy.nets.checks import check_count
 from simstudy.nets.scale import Scale
-
-FIRST_STIFFNESS = 3.0
-SCREENING_ROWS = 2000
 
 
 class ProjectionPursuit(RegressorMixin, BaseEstimator):
@@ -57,122 +57,64 @@ class ProjectionPursuit(RegressorMixin, BaseEstimator):
         check_count("max_iter", self.max_iter, 1)
         X = learn_inputs(self, X)
         y = column_or_1d(read_response(y, len(X)), warn=True)
-        self.centre_, whitening = _whitening(X)
+        white, self.centre_, whitening = _whiten(X)
         self.intercept_, spread = y.mean(), y.std() or 1.0
-        white = (X - self.centre_) @ whitening
-        directions, fit = self._pursue(white, (y - self.intercept_) / spread, terms)
-        directions = whitening @ directions
-        self.directions_ = _unit(directions).T
-        z = (X - self.centre_) @ self.directions_.T
-        self.ranges_ = z.min(axis=0), z.max(axis=0)
-        self.coefficients_ = fit.coefficients * spread
+        y = (y - self.intercept_) / spread
+        fit = self._pursue(white, y, terms)
+        self.directions_ = unit(fit.directions @ whitening)
+        z = np.hstack([self._project(X[rows]) for rows in blocks(len(X))])
+        self.ranges_ = z.min(axis=1), z.max(axis=1)
+        # The search rounded the projections; the final splines are fitted to them as they are.
+        exact = ((Basis(z[:, rows].T, *self.ranges_).design(), y[rows]) for rows in blocks(len(X)))
+        self.coefficients_ = Smooth.of(exact, fit.smooth.stiffness).coefficients * spread
         return self
 
     def ridge_functions(self, X: Any) -> np.ndarray:
         """Each term's contribution, a column a term. With `intercept_` they sum to `predict`."""
         X = read_inputs(self, X)
         values = np.empty((len(X), len(self.directions_)))
-        for rows in gen_batches(len(X), 4096):
-            z = (X[rows] - self.centre_) @ self.directions_.T
-            values[rows] = Basis(z, *self.ranges_).values(self.coefficients_)
+        for rows in blocks(len(X)):
+            values[rows] = Basis(self._project(X[rows]).T, *self.ranges_).values(self.coefficients_)
         return values
 
     def predict(self, X: Any) -> np.ndarray:
         return self.ridge_functions(X).sum(axis=1) + self.intercept_
 
-    def _pursue(self, X: np.ndarray, y: np.ndarray, terms: int) -> tuple[np.ndarray, Smooth]:
+    def _project(self, X: np.ndarray) -> np.ndarray:
+        return self.directions_ @ (X - self.centre_).T
+
+    def _pursue(self, X: np.ndarray, y: np.ndarray, terms: int) -> Ridges:
+        """`X` has a row an input. A long table is searched on a sample, then refined whole."""
         rng = np.random.default_rng(read_seed(self.random_state))
-        directions, stiffness, residuals = np.empty((X.shape[1], 0)), np.empty(0), y
+        rows = sample_rows(len(y), SEARCH_ROWS, rng)
+        sample = np.ascontiguousarray(X[:, rows]), y[rows]
+        directions, stiffness, residuals = np.empty((0, len(X))), np.empty(0), sample[1]
         score = np.inf
         for term in range(terms):
-            grown, trial, steps = _refine(
-                X,
-                y,
-                np.hstack([directions, _new_direction(X, residuals, rng)]),
-                np.append(stiffness, FIRST_STIFFNESS),
-                self.max_iter,
-            )
-            previous, score = score, _cross_validation_score(trial, grown)
-            if self.terms is None and term > 0 and score >= 0.98 * previous:
-                break
-            directions, fit, self.n_iter_ = grown, trial, steps
-            stiffness, residuals = fit.stiffness, fit.residuals
-        return directions, fit
+            directions = np.vstack([directions, new_direction(sample[0], residuals, rng)])
+            trial = Ridges(*sample, directions, np.append(stiffness, FIRST_STIFFNESS))
+            trial, steps = refine(trial, self.max_iter)
+            if self.terms is None:
+                previous, score = score, trial.cross_validation_score()
+                if term > 0 and score >= 0.98 * previous:
+                    break
+            fit, self.n_iter_ = trial, steps
+            directions, stiffness, residuals = fit.directions, fit.smooth.stiffness, fit.residuals()
+        if len(y) > SEARCH_ROWS:
+            fit, self.n_iter_ = refine(Ridges(X, y, fit.directions, stiffness), self.max_iter)
+        return fit
 
 
-def _whitening(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A centre and a linear map to uncorrelated inputs of variance 1, less any redundant ones."""
-    scale = Scale.of(X, None)
-    scaled = scale.rows(X)
-    variances, axes = np.linalg.eigh(scaled @ scaled.T / len(X))
-    kept = variances > 1e-10
-    if not kept.any():
-        return scale.center, np.zeros((X.shape[1], 1))
-    return scale.center, axes[:, kept] / np.sqrt(variances[kept]) / scale.spread[:, None]
+def _whiten(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Uncorrelated inputs of variance 1, a row each, less any redundant ones.
 
-
-def _new_direction(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The best of a few promising directions, each improved briefly.
-
-    They are the direction of steepest slope, those of strongest curvature, and random ones.
+    Also the centre and the linear map that make them from X.
     """
-    rows = rng.permutation(len(X))[:SCREENING_ROWS] if len(X) > SCREENING_ROWS else slice(None)
-    X, y = X[rows], y[rows]
-    curvatures, axes = np.linalg.eigh((X.T * y) @ X)
-    strongest = axes[:, np.argsort(-np.abs(curvatures))[:3]]
-    random = rng.standard_normal((X.shape[1], 12))
-    tried = _unit(np.column_stack([X.T @ y + 1e-12, strongest, random]))
-    stiffness = np.array([FIRST_STIFFNESS])
-    ranked = sorted(tried.T[..., None], key=lambda w: smooth(X @ w, y, stiffness).objective)
-    improved = [_refine(X, y, direction, stiffness, 3) for direction in ranked[:3]]
-    return min(improved, key=lambda result: result[1].objective)[0]
-
-
-def _refine(
-    X: np.ndarray, y: np.ndarray, directions: np.ndarray, stiffness: np.ndarray, max_iter: int
-) -> tuple[np.ndarray, Smooth, int]:
-    """Alternate damped Gauss-Newton steps with updates of the stiffness."""
-    fit = smooth(X @ directions, y, stiffness)
-    damping, steps = 1e-2, 0
-    while steps < max_iter:
-        steps += 1
-        before = fit.residuals @ fit.residuals
-        curvature, gradient = _linearise(X, fit)
-        for _ in range(6):
-            ridge = damping * (curvature.trace() / len(curvature) + 1e-9) * np.eye(len(curvature))
-            step = np.linalg.solve(curvature + ridge, gradient).reshape(-1, X.shape[1]).T
-            moved = _unit(directions + step)
-            trial = smooth(X @ moved, y, fit.stiffness)
-            if trial.objective < fit.objective:
-                directions, fit, damping = moved, trial, max(damping / 5, 1e-8)
-                break
-            damping *= 8
-        fit = smooth(X @ directions, y, fit.better_stiffness(_free_parameters(directions)))
-        if abs(before - fit.residuals @ fit.residuals) < 1e-3 * before + 1e-9:
-            break
-    return directions, fit, steps
-
-
-def _linearise(X: np.ndarray, fit: Smooth) -> tuple[np.ndarray, np.ndarray]:
-    """The normal equations for the directions, with the spline coefficients profiled out."""
-    slopes = fit.basis.slopes(fit.coefficients)
-    jacobian = (slopes[:, :, None] * X[:, None, :]).reshape(len(X), -1)
-    cross = fit.design.T @ jacobian
-    absorbed = cross.T @ np.linalg.solve(fit.design.T @ fit.design + fit.penalty, cross)
-    return jacobian.T @ jacobian - absorbed, jacobian.T @ fit.residuals
-
-
-def _cross_validation_score(fit: Smooth, directions: np.ndarray) -> float:
-    """Generalised cross-validation; a parameter counts twice, as directions are searched for."""
-    used = 2 * (fit.degrees_of_freedom().sum() + _free_parameters(directions))
-    spare = 1 - used / len(fit.residuals)
-    return (np.mean(fit.residuals**2) + 1e-6) / spare**2 if spare > 0 else np.inf
-
-
-def _free_parameters(directions: np.ndarray) -> int:
-    return directions.size - directions.shape[1]
-
-
-def _unit(columns: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(columns, axis=0)
-    return columns / np.where(lengths > 0, lengths, 1.0)
+    scale = Scale.of(X, None)
+    inputs = scale.rows(X)
+    variances, axes = np.linalg.eigh(inputs @ inputs.T / len(X))
+    kept = variances > 1e-10
+    whitening = (axes[:, kept] / np.sqrt(variances[kept])).T if kept.any() else axes[:1]
+    for rows in blocks(len(X)):  # in place, to spare a second copy of the table
+        inputs[: len(whitening), rows] = whitening @ inputs[:, rows]
+    return inputs[: len(whitening)], scale.center, whitening / scale.spread

@@ -10,8 +10,9 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import Tags, gen_batches
+from sklearn.utils import Tags
 
+from simstudy.models.rows import SEARCH_ROWS, blocks, sample_rows
 from simstudy.models.settings import read_seed
 from simstudy.models.table import learn_inputs, read_inputs, read_response
 from simstudy.nets.checks import check_amount, check_count
@@ -75,24 +76,25 @@ class RadialBasisNetwork(RegressorMixin, BaseEstimator):
         scale = Scale.of(X, None)
         # A constant column has an infinite scale, and so no part in any distance.
         self.scale_ = np.where(self.standardize or scale.constant, scale.spread, 1.0)
-        centres = self._cluster(X / self.scale_) * np.where(scale.constant, 0.0, self.scale_)
+        seed = read_seed(self.random_state)
+        most = max(SEARCH_ROWS, 10 * int(self.hidden))
+        rows = sample_rows(len(X), most, np.random.default_rng(seed))
+        centres = self._cluster(X[rows] / self.scale_, seed)
+        centres *= np.where(scale.constant, 0.0, self.scale_)
         self.centres_ = np.where(scale.constant, scale.center, centres)
-        distances = self._distances(X)
-        self.sharpness_, self.decay_ = self._choose(distances, y)
-        output = Ridge(self.decay_, solver="svd").fit(np.exp(-self.sharpness_ * distances), y)
-        self.coef_ = output.coef_.T.reshape(-1, *y.shape[1:])
-        self.intercept_ = output.intercept_
+        self.sharpness_, self.decay_ = self._choose(self._distances(X[rows]), y[rows])
+        self.intercept_, self.coef_ = self._output_layer(X, y)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         X = read_inputs(self, X)
         predictions = np.empty((len(X), *self.coef_.shape[1:]))
-        for rows in gen_batches(len(X), 4096):
-            predictions[rows] = np.exp(-self.sharpness_ * self._distances(X[rows])) @ self.coef_
+        for rows in blocks(len(X)):
+            predictions[rows] = self._units(X[rows]) @ self.coef_
         return predictions + self.intercept_
 
-    def _cluster(self, X: np.ndarray) -> np.ndarray:
-        means = KMeans(min(int(self.hidden), len(X)), random_state=read_seed(self.random_state))
+    def _cluster(self, X: np.ndarray, seed: int) -> np.ndarray:
+        means = KMeans(min(int(self.hidden), len(X)), random_state=seed)
         # k-means warns when rows repeat and some of its clusters stay empty.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             means.fit(X)
@@ -100,6 +102,27 @@ class RadialBasisNetwork(RegressorMixin, BaseEstimator):
 
     def _distances(self, X: np.ndarray) -> np.ndarray:
         return cdist(X / self.scale_, self.centres_ / self.scale_, "sqeuclidean")
+
+    def _units(self, X: np.ndarray) -> np.ndarray:
+        return np.exp(-self.sharpness_ * self._distances(X))
+
+    def _output_layer(self, X: np.ndarray, y: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The intercept and weights of a ridge regression on the units.
+
+        A QR factor of (1, units, y) stands in for the rows, and takes them in a block at a time.
+        Its first row holds the means, and the others the columns less their means.
+        """
+        count, targets = len(self.centres_), y.reshape(len(y), -1)
+        factor = np.empty((0, 1 + count + targets.shape[1]))
+        for rows in blocks(len(X)):
+            units = self._units(X[rows])
+            block = np.column_stack([np.ones(len(units)), units, targets[rows]])
+            factor = np.asarray(np.linalg.qr(np.vstack([factor, block]), mode="r"))
+        means, centred = factor[0, 1:] / factor[0, 0], factor[1:, 1:]
+        ridge = Ridge(self.decay_, solver="svd", fit_intercept=False)
+        weights = ridge.fit(centred[:, :count], centred[:, count:]).coef_.T.reshape(count, -1)
+        intercept = means[count:] - means[:count] @ weights
+        return intercept.reshape(y.shape[1:])[()], weights.reshape(count, *y.shape[1:])
 
     def _choose(self, distances: np.ndarray, y: np.ndarray) -> tuple[float, float]:
         """The sharpness and decay with the least leave-one-out error, among those left open."""

@@ -1,6 +1,8 @@
 """Sums of penalised cubic splines, each of one variable: projection pursuit's smoother."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +14,7 @@ _CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) 
 _SLOPE = _CUBIC[1:] * np.array([[1], [2], [3]])
 _SECOND_DIFFERENCES = np.diff(np.eye(SIZE), 2, axis=0)
 ROUGHNESS = _SECOND_DIFFERENCES.T @ _SECOND_DIFFERENCES
+RIDGE = 1e-6 * np.eye(SIZE)  # shares out what the terms have in common, such as their intercept
 
 
 class Basis:
@@ -45,48 +48,75 @@ class Basis:
         return np.vecdot(self._slopes, coefficients.ravel()[self._columns]) * self.scale
 
 
-@dataclass(frozen=True)
+@cache
+def tabulated(points: int) -> tuple[np.ndarray, np.ndarray]:
+    """The B-splines' values and slopes at evenly spaced points from 0 to 1, a row a point."""
+    basis = Basis(np.linspace(0, 1, points)[:, None], np.zeros(1), np.ones(1))
+    return basis.design(), np.hstack([basis.slopes(unit) for unit in np.eye(SIZE)])
+
+
+def nearest_points(z: np.ndarray, points: int) -> tuple[np.ndarray, np.ndarray]:
+    """Round each row of `z`, which is overwritten, to evenly spaced points over its range.
+
+    Returns the number of each cell's point, and each row's range. Looking the B-splines up at
+    those points is several times as quick as computing them.
+    """
+    low = z.min(axis=1, keepdims=True)
+    width = z.max(axis=1, keepdims=True) - low
+    width[width == 0] = 1.0
+    z -= low - width / (2 * (points - 1))
+    z *= (points - 1) / width
+    return z.astype(np.intp), width
+
+
 class Smooth:
-    """A penalised least-squares fit of a response on one spline for each column of `z`."""
+    """A penalised least-squares fit of a response on one spline a term.
 
-    basis: Basis
-    design: np.ndarray
-    stiffness: np.ndarray  # the weight of each term's roughness
-    penalty: np.ndarray
-    coefficients: np.ndarray
-    residuals: np.ndarray
+    It is made from the products of the design with itself (`gram`) and with the response
+    (`moments`), and the response's sum of squares. `stiffness` weighs each term's roughness.
+    """
 
-    @property
-    def roughness(self) -> np.ndarray:
-        return np.vecdot(self.coefficients @ ROUGHNESS, self.coefficients)
+    def __init__(
+        self, gram: np.ndarray, moments: np.ndarray, total: float, stiffness: np.ndarray
+    ) -> None:
+        self.gram, self.moments, self.total, self.stiffness = gram, moments, total, stiffness
+        self.penalised = gram.copy()
+        for term, weight in enumerate(stiffness.tolist()):
+            block = slice(term * SIZE, (term + 1) * SIZE)
+            self.penalised[block, block] += weight * ROUGHNESS + RIDGE
+        flat = np.linalg.solve(self.penalised, moments)
+        self.coefficients = flat.reshape(-1, SIZE)
+        self.roughness = np.vecdot(self.coefficients @ ROUGHNESS, self.coefficients)
+        self.squared_error = max(total - float(flat @ (2 * moments - gram @ flat)), 0.0)
+        self.objective = self.squared_error + float(stiffness @ self.roughness)
 
-    @property
-    def objective(self) -> float:
-        return float(self.residuals @ self.residuals + self.stiffness @ self.roughness)
+    @classmethod
+    def of(cls, blocks: Iterable[tuple[np.ndarray, np.ndarray]], stiffness: np.ndarray) -> Self:
+        """From the design and the response, a block of rows at a time."""
+        size = SIZE * len(stiffness)
+        gram, moments, total = np.zeros((size, size)), np.zeros(size), 0.0
+        for design, y in blocks:
+            gram += design.T @ design
+            moments += y @ design
+            total += y @ y
+        return cls(gram, moments, total, stiffness)
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        return np.linalg.inv(self.penalised)
 
     def degrees_of_freedom(self) -> np.ndarray:
         """Each term's share of the trace of the hat matrix."""
-        gram = self.design.T @ self.design
-        return np.diag(np.linalg.solve(gram + self.penalty, gram)).reshape(-1, SIZE).sum(axis=1)
+        return np.vecdot(self.inverse, self.gram).reshape(-1, SIZE).sum(axis=1)
 
-    def better_stiffness(self, other_parameters: int) -> np.ndarray:
-        """One Fellner-Schall step towards the stiffness of highest restricted likelihood."""
+    def retuned(self, spare_rows: int) -> Self:
+        """After one Fellner-Schall step towards the stiffness of highest restricted likelihood.
+
+        `spare_rows` is the number of rows, less any parameters beside the splines'.
+        """
         freedom = self.degrees_of_freedom()
-        spare = max(len(self.residuals) - freedom.sum() - other_parameters, 1)
-        variance = self.residuals @ self.residuals / spare
+        variance = self.squared_error / max(spare_rows - freedom.sum(), 1)
         straight = 1 + 1 / len(freedom)  # a slope each, and one intercept between them
         curved = np.maximum(freedom - straight, 1e-3)
-        return np.clip(variance * curved / np.maximum(self.roughness, 1e-12), 1e-4, 1e5)
-
-
-def smooth(z: np.ndarray, y: np.ndarray, stiffness: np.ndarray) -> Smooth:
-    basis = Basis(z, z.min(axis=0), z.max(axis=0))
-    design = basis.design()
-    # The small ridge shares out what the terms have in common, such as their intercept.
-    penalty = 1e-6 * np.eye(design.shape[1])
-    for term, weight in enumerate(stiffness):
-        block = slice(term * SIZE, (term + 1) * SIZE)
-        penalty[block, block] += weight * ROUGHNESS
-    coefficients = np.linalg.solve(design.T @ design + penalty, design.T @ y)
-    residuals = y - design @ coefficients
-    return Smooth(basis, design, stiffness, penalty, coefficients.reshape(-1, SIZE), residuals)
+        stiffness = (variance * curved / np.maximum(self.roughness, 1e-12)).clip(1e-4, 1e5)
+        return type(self)(self.gram, self.moments, self.total, stiffness)

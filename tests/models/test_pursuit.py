@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from simstudy.models import ProjectionPursuit
+from simstudy.models import ProjectionPursuit, pursuit
 
 LATTICE = np.stack(np.meshgrid(*[np.linspace(-1, 1, 21)] * 2), axis=-1).reshape(-1, 2)
 PRODUCT = LATTICE.prod(axis=1)
@@ -40,3 +40,12 @@ def test_redundant_and_constant_columns_change_nothing():
 def test_a_bad_number_of_terms_is_refused():
     with pytest.raises(ValueError, match="terms must be a whole number, at least 1; got 0"):
         ProjectionPursuit(0).fit(LATTICE, PRODUCT)
+
+
+def test_a_table_that_is_searched_on_a_sample_is_fitted_on_all_its_rows(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 3))
+    y = np.sin(X @ [1, 1, 0]) + rng.normal(0, 0.3, 5000)
+    whole = ProjectionPursuit(1).fit(X, y)
+    monkeypatch.setattr(pursuit, "SEARCH_ROWS", 100)
+    assert np.std(ProjectionPursuit(1).fit(X, y).predict(X) - whole.predict(X)) < 0.01
