@@ -1,5 +1,6 @@
 """What holds for every file that simstudy writes: it is whole or absent, and knows its format."""
 
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-FORMAT = 1
+FORMAT = 2
 
 
 @contextmanager
@@ -39,3 +40,9 @@ def refuse_newer(path: Path, record: dict[str, Any] | None) -> None:
             f"{path} has format version {record['format']}, newer than the {FORMAT} that this "
             "simstudy knows. Upgrade simstudy, or choose another folder. Nothing was changed."
         )
+
+
+def checksum(path: Path) -> str:
+    """A digest of the file's bytes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]

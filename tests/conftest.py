@@ -2,18 +2,28 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from hypothesis import settings
 
-from simstudy.study.code import source
-from simstudy.study.design import Design
-from simstudy.study.plan import Plan
+from simstudy.engine.origin import Origin
+from simstudy.engine.plan import Plan
+from simstudy.engine.pool import Pool
+from simstudy.engine.supervisor import Supervisor, Wishes
+from simstudy.study.places import PACKAGE, locate
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    if not os.environ.get("SIMSTUDY_SLOW"):
+        for item in (item for item in items if item.get_closest_marker("slow")):
+            item.add_marker(pytest.mark.skip(reason="set SIMSTUDY_SLOW=1 for the slow tests"))
+
 
 HEADER = """\
 import numpy as np
@@ -45,20 +55,28 @@ class Project:
         (self.folder / file).write_text(text.replace(old, new))
         return self
 
-    def load(self):
-        """The study, as a new process would see it."""
-        source._frozen = None
-        for name, module in list(sys.modules.items()):
-            if self.folder.name in str(getattr(module, "__dict__", {}).get("__file__")):
-                del sys.modules[name]
-        sys.path_importer_cache.pop(str(self.folder), None)
-        return source.load(self.file)
+    @contextmanager
+    def supervisor(self, out=".", jobs=1, study="toy"):
+        with Pool(Origin(locate(study)), jobs) as pool:
+            yield Supervisor(pool, Path(out))
 
-    def run(self, **options):
-        return self.load().run(**options)
+    def run(self, replicates=None, seed=None, out=".", jobs=1, study="toy", **wishes):
+        """What `simstudy run --no-report` does, and then the table of runs."""
+        with self.supervisor(out, jobs, study) as supervisor, supervisor.claim():
+            design = supervisor.design(seed, replicates, Wishes(**wishes))
+            supervisor.update(design, Wishes(**wishes))
+        return pd.read_parquet(design.results / "runs.parquet")
 
-    def plan(self, **options):
-        return Plan(Design(self.load(), Path(), **options))
+    def plan(self, seed=None, replicates=None):
+        with self.supervisor() as supervisor:
+            return Plan(supervisor.design(seed, replicates))
+
+    def python(self, script, **options):
+        """The output of a script that must succeed."""
+        command = [sys.executable, "-c", textwrap.dedent(script)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=400, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
     def to_do(self, **options):
         """The number of runs that are missing, by method."""
@@ -90,7 +108,7 @@ class Project:
         process = self.start(*words, **options)
         said, _ = process.communicate(typed, timeout=400)
         assert process.returncode == status, said
-        assert f'File "{source.PACKAGE}' not in said, said
+        assert f'File "{PACKAGE}' not in said, said
         return said
 
     @staticmethod
@@ -106,7 +124,6 @@ def project(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
-    monkeypatch.setattr(source, "_frozen", None)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Workers would compile anew.
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     return Project(folder)

@@ -1,93 +1,136 @@
-# The rules of every study: pilot -> chunks -> tables -> report, and the data sets beside them.
-# A job stores its results itself, under results/ or figures/, and then leaves a mark.
+# The rules of every study: pilot, fit, collect, plot and report, with generate beside them.
+# Use them as a module, with config={"studies": [...]}; see docs/snakemake.md.
+#
+# The store decides what is due. Fitting jobs write chunks, which are no outputs, so Snakemake
+# cannot delete them. The other outputs are marked update(), so a failed job leaves the old ones.
 
-import sys
+from simstudy.workflow import resources
+from simstudy.workflow.wiring import Wiring
 
-from simstudy.jobs import wiring
-
-ORDER = ".snakemake/simstudy/{order}"
-PYTHON, IMPORTS = sys.executable, wiring.python_path()
-JOB = "PYTHONHASHSEED=0 PYTHONPATH={IMPORTS:q} {PYTHON:q} -P -m simstudy.jobs {rule} {wildcards.order}"
-RESOURCES = dict(
-    runtime=wiring.runtime,
-    mem_mb=wiring.memory,
-    retries_left=lambda wildcards, attempt: workflow.execution_settings.retries + 1 - attempt,
-    **wiring.slurm_resources(config),
-)
-
-
-onstart:
-    wiring.start(workflow)
+wiring = Wiring(workflow, config)
+RESULTS, FIGURES = wiring.results, wiring.figures
+TICKET = f"{RESULTS}/.work/{{ticket}}"
+NODE = resources.of_jobs(wiring.settings)
 
 
 wildcard_constraints:
-    order=r"\w+",
-    job=r"\d+",
+    study="[^/]+",
+    ticket="[0-9a-z]+",
+    job="[0-9]+",
 
 
-localrules:
-    tables,
-    report,
-
-
-rule order:
-    """What `simstudy run` has found to be due."""
+rule all:
+    """Every output of the studies in the config."""
     input:
-        lambda wildcards: wiring.goals(config),
+        lambda wildcards: wiring.goals(),
 
 
 checkpoint pilot:
     """Try a few runs, for mistakes and for their cost, and pack the others into jobs."""
-    output:
-        f"{ORDER}/jobs.json",
-    params:
-        cores=lambda wildcards: wiring.cores(workflow),
-        cluster=lambda wildcards: int(workflow.non_local_exec or workflow.remote_exec),
-    resources:
-        **RESOURCES,
-    shell:
-        JOB + " --cores {params.cores} --cluster {params.cluster} --retries {resources.retries_left}"
-
-
-rule data:
-    """Store the data sets, for a study that asks: data/*.parquet."""
     input:
-        lambda wildcards: wiring.after_pilot(wildcards.order, checkpoints.pilot),
+        f"{TICKET}/ticket.pickle",
     output:
-        touch(f"{ORDER}/data.done"),
-    priority: 1
+        f"{TICKET}/jobs.json",
     resources:
-        **RESOURCES,
+        **NODE,
     shell:
-        JOB
+        wiring.job("pilot --ticket {wildcards.ticket}")
 
 
-rule chunk:
-    """Compute one share of the runs: chunks/*.parquet."""
-    output:
-        touch(f"{ORDER}/chunk-{{job}}.done"),
-    threads: lambda wildcards: wiring.threads(workflow)
-    resources:
-        **RESOURCES,
-    shell:
-        JOB + " --job {wildcards.job} --retries {resources.retries_left}"
-
-
-rule tables:
-    """Collect the chunks: runs.parquet, estimates.parquet and summary.parquet."""
+rule fit:
+    """Compute one share of the runs, and store them in chunks/."""
     input:
-        lambda wildcards: wiring.chunk_marks(wildcards.order, checkpoints.pilot),
+        f"{TICKET}/jobs.json",
     output:
-        touch(f"{ORDER}/tables.done"),
+        touch(f"{TICKET}/fit-{{job}}.done"),
+    threads: wiring.threads
+    resources:
+        **NODE,
     shell:
-        JOB
+        wiring.job("fit --ticket {wildcards.ticket}", "{wildcards.job}")
+
+
+rule collect:
+    """Collect the chunks into the tables."""
+    input:
+        wiring.first_fit,
+        lambda wildcards: wiring.other_fits(wildcards, checkpoints.pilot),
+    output:
+        update(f"{RESULTS}/runs.parquet"),
+        update(f"{RESULTS}/summary.parquet"),
+    localrule: True
+    shell:
+        wiring.job("collect")
+
+
+rule table:
+    """A file that `collect` writes beside those two, if the study calls for it."""
+    input:
+        f"{RESULTS}/runs.parquet",
+    output:
+        update(f"{RESULTS}/{{table,estimates.parquet|summary_unexcluded.parquet|study.json}}"),
+    localrule: True
+    shell:
+        wiring.job("table", "{wildcards.table}")
+
+
+rule generate:
+    """Store the data sets of one generator setting, for a study that asks."""
+    input:
+        wiring.data_inputs,
+    output:
+        update(f"{RESULTS}/data/{{data,[^/]+}}.parquet"),
+    resources:
+        **NODE,
+    shell:
+        wiring.job("generate", "{wildcards.data:q}")
+
+
+rule generate_all:
+    """Store the data sets of all the settings in one job, where they are many."""
+    input:
+        wiring.data_inputs,
+    output:
+        touch(f"{RESULTS}/.work/data.done"),
+    resources:
+        **NODE,
+    shell:
+        wiring.job("generate")
+
+
+rule plot:
+    """Draw one figure."""
+    input:
+        wiring.figure_inputs,
+    output:
+        update(report(f"{FIGURES}/{{figure,[^/]+}}.png", category="{study}")),
+        update(f"{FIGURES}/{{figure,[^/]+}}.pdf"),
+    localrule: True
+    shell:
+        wiring.job("plot", "{wildcards.figure:q}")
+
+
+rule plot_defaults:
+    """Draw the default figures. Which they are depends on the summary."""
+    input:
+        lambda wildcards: wiring.figure_inputs(wildcards, "default figures"),
+    output:
+        touch(f"{RESULTS}/.work/figures.done"),
+    threads: 4
+    localrule: True
+    shell:
+        wiring.job("plot --jobs {threads}")
 
 
 rule report:
-    """Draw the figures and write report.html."""
+    """Write report.html."""
     input:
-        lambda wildcards: wiring.tables_mark(wildcards.order),
+        wiring.page_inputs,
     output:
-        touch(f"{ORDER}/report.done"),
+        update(report(f"{FIGURES}/report.html", category="{study}")),
+    localrule: True
     shell:
-        JOB
+        wiring.job("report")
+
+
+wiring.yield_default_target()

@@ -40,19 +40,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     args.snakemake = unknown
     os.environ.update(ONE_THREAD)
-    if argv is None and "study" in args and os.environ.get("PYTHONHASHSEED") != "0":
-        # The order of a set of strings must be the same in every process.
-        os.execve(
-            sys.executable,
-            [sys.executable, *sys.orig_argv[1:]],
-            os.environ | {"PYTHONHASHSEED": "0"},
-        )
     if argv is None:
         collect_garbage_rarely()
     try:
         return int(args.module.main(args))
     except KeyboardInterrupt:
-        print("\nsimstudy: interrupted. Finished chunks are kept.", file=sys.stderr)
+        print("\nsimstudy: interrupted. Finished runs are kept.", file=sys.stderr)
         return 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

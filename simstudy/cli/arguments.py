@@ -1,14 +1,15 @@
-"""The arguments that name a study and its results."""
+"""The arguments that name a study and its results, and the workers that load that study."""
 
 import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from simstudy import storage
-from simstudy.study.errors import StudyError
+from simstudy.study.places import locate
 
 if TYPE_CHECKING:
-    from simstudy.study.design import Design
+    from simstudy.engine.supervisor import Supervisor
 
 
 def add_study(parser: argparse.ArgumentParser, overrides: bool = False) -> None:
@@ -24,27 +25,19 @@ def add_study(parser: argparse.ArgumentParser, overrides: bool = False) -> None:
         parser.add_argument("--seed", type=int, metavar="S", help="in place of the study's")
 
 
-def design_of(args: argparse.Namespace) -> "Design":
-    """The design that the command line asks for."""
-    from simstudy.study.code import source
-    from simstudy.study.design import Design
+@contextmanager
+def supervisor_of(
+    args: argparse.Namespace, jobs: int = 1, ahead: int = 1
+) -> Iterator["Supervisor"]:
+    """A supervisor for the study. `ahead` workers start while this process is still importing."""
+    from simstudy.engine.origin import Origin
+    from simstudy.engine.process import WorkerProcess
 
-    study = source.load(source.locate(args.study))
-    return Design(study, args.out, getattr(args, "seed", None), getattr(args, "replicates", None))
+    origin = Origin(locate(args.study))
+    started = [WorkerProcess() for _ in range(ahead)]
+    from simstudy.engine.pool import Pool, interruptible
 
+    with interruptible(), Pool(origin, jobs, started=started) as pool:
+        from simstudy.engine.supervisor import Supervisor
 
-def stored_design(args: argparse.Namespace) -> tuple["Design", dict[str, Any]]:
-    """The design at the seed and replicates of its stored tables, and their description."""
-    from simstudy.study.design import Design
-    from simstudy.study.store import chunks, files
-
-    design = design_of(args)
-    description = files.read_json(path := design.results / "study.json")
-    storage.refuse_newer(path, description)
-    for table in (design.results / "runs.parquet", design.results / "summary.parquet"):
-        if not description or not chunks.read_record(table):
-            lost = table if description else path
-            raise StudyError(f"{lost} is missing or damaged. `simstudy run` will write it.")
-    return Design(
-        design.study, args.out, description["seed"], description["replicates"]
-    ), description
+        yield Supervisor(pool, args.out)

@@ -14,15 +14,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from simstudy.study.store import files
-    from simstudy.study.store.cleaning import superseded
+    from simstudy.engine.cleaning import superseded
 
-    design = arguments.design_of(args)
-    with files.lock(design.results):
-        spare = superseded(design)
+    with arguments.supervisor_of(args) as supervisor, supervisor.claim():
+        spare = superseded(supervisor)
         size = sum(path.stat().st_size for path in spare)
         for path in () if args.dry_run else spare:
             path.unlink()
     verb = "Would delete" if args.dry_run else "Deleted"
-    print(f"{verb} {len(spare):,} superseded files ({size / 1e6:,.1f} MB) in {design.results}.")
+    print(f"{verb} {len(spare):,} superseded files ({size / 1e6:,.1f} MB) in {supervisor.results}.")
     return 0

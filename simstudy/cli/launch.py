@@ -1,4 +1,4 @@
-"""Running Snakemake on an order, behind a progress bar."""
+"""Running Snakemake on a study, behind a progress bar."""
 
 import argparse
 import importlib.util
@@ -7,97 +7,130 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
+import uuid
 from contextlib import suppress
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 
+import psutil
 from tqdm import tqdm
 
-from simstudy.jobs.order import Order
-from simstudy.jobs.wiring import check_submittable, python_path
-from simstudy.study.code.source import WORKFLOWS
-from simstudy.study.design import Design
+from simstudy.storage import write_atomically
+from simstudy.study.definition import Definition
 from simstudy.study.errors import StudyError
+from simstudy.study.places import WORKFLOWS, python_path
+from simstudy.workflow import ticket
+from simstudy.workflow.resources import check_submittable
+from simstudy.workflow.settings import Settings
 
 # With any of these, Snakemake's own log is what the user wants to see.
-TALKATIVE = {"-n", "--dry-run", "--dryrun", "-p", "--printshellcmds", "-np", "-pn", "--verbose"}
+TALKATIVE = {
+    *("-n", "--dry-run", "--dryrun", "-p", "--printshellcmds", "-np", "-pn", "--verbose"),
+    *("--lint", "--report", "--touch", "-t", "--unlock"),
+}
 ELSEWHERE = {"--executor", "-e", "--profile"}
 LOG_LINES = 25
 
 
 class Launch:
-    """Call it with a design. Snakemake inherits the lock, in case it outlives this process."""
+    """Call it with a study."""
 
-    def __init__(self, args: argparse.Namespace, lock: IO[str]) -> None:
-        self.args, self.lock = args, lock
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
         self.flags = {word.partition("=")[0] for word in args.snakemake}
         self.talkative = bool(TALKATIVE & self.flags)
-        self._idle = False
         if args.slurm:
             _check_slurm()
         if {"--config", "-C"} & self.flags:
             raise StudyError("In place of --config, use --replicates, --seed, --out and the like.")
 
-    def __call__(self, design: Design, report: bool) -> bool:
+    def __call__(
+        self, study: Definition, replicates: int | None, until: Any, first: bool, report: bool
+    ) -> bool:
         """Bring the study up to date. False if the user's flags told Snakemake to stop short."""
-        if self._idle:
-            return False
-        args = self.args
-        order = Order.place(design, keep_going=args.keep_going, minutes=args.minutes, report=report)
-        if not order.due and not args.snakemake:
-            print(f"{design.study.name}: nothing to do.", file=sys.stderr)
-            return True
-        path = design.results / "snakemake.log"
-        with path.open("w") as log:
-            status = self._watch(order, design, None if self.talkative else log)
+        args, name = self.args, uuid.uuid4().hex[:16]
+        settings = Settings(
+            studies=(str(study.file),),
+            out=str(args.out),
+            seed=args.seed,
+            replicates=replicates,
+            keep_going=args.keep_going,
+            retry_failed=args.retry_failed and first,
+            check=first and not args.no_check,
+            minutes=args.minutes,
+            account=args.account,
+            partition=args.partition,
+            ticket=name,
+            launcher=os.getpid(),
+            until=until,
+            no_report=args.no_report or not report,
+        )
+        work = ticket.work_folder(args.out, study.name)
+        path = work.parent / "snakemake.log"
+        with tempfile.TemporaryFile() as log:
+            try:
+                command = self._command(settings, force=args.forceall and first)
+                status = self._watch(command, study, work / name, None if self.talkative else log)
+            finally:
+                log.seek(0)
+                said = log.read()
+                if executed := (work / name).exists():
+                    write_atomically(path, said)
         if status:
-            tail = "".join(path.read_text(errors="replace").splitlines(keepends=True)[-LOG_LINES:])
+            lines = said.decode(errors="replace").splitlines()
+            ours = next((i for i, line in enumerate(lines) if line.startswith("simstudy: ")), None)
+            tail = "\n".join(lines[-LOG_LINES:])
+            where = f"; its log is {path}" if executed else ""
             raise StudyError(
-                "\n".join(order.problems())
-                or f"{tail}\nSnakemake failed; its log is {path}. Finished chunks are kept."
+                "\n".join(ticket.problems_of(work / name))
+                or ("\n".join(lines[ours:]).removeprefix("simstudy: ") if ours is not None else "")
+                or f"{tail}\nSnakemake failed{where}. Finished runs are kept."
             )
-        done = all((order.folder / f"{step}.done").exists() for step in order.due)
-        self._idle = not done or bool(self.talkative and not order.due)
-        return not self._idle
+        return executed and ticket.Ticket.read(work, name).has_tables()
 
-    def _command(self, order: Order) -> list[str]:
+    def _command(self, settings: Settings, force: bool) -> list[str]:
         args = self.args
-        command = [sys.executable, "-P", "-m", "snakemake", "order"]
+        command = [sys.executable, "-P", "-m", "snakemake", "--config", settings.as_config()]
         command += ["--snakefile", str(WORKFLOWS / "rules.smk"), "--workflow-profile", "none"]
-        command += ["--scheduler", "greedy", "--drop-metadata", "--config", f"order={order.name}"]
-        command += [f"{n}={getattr(args, n)}" for n in ("account", "partition") if getattr(args, n)]
+        command += ["--scheduler", "greedy", "--nolock", "--rerun-incomplete"]
         if args.slurm:
             command += ["--profile", str(WORKFLOWS / "profiles" / "slurm")]
         if args.jobs:
             command += ["--jobs", args.jobs]
         elif not args.slurm and not ELSEWHERE & self.flags:
             command += ["--cores", "all"]
-        return [*command, "--nocolor", *args.snakemake]
+        return [*command, *["--forceall"] * force, "--nocolor", *args.snakemake]
 
-    def _watch(self, order: Order, design: Design, log: IO[str] | None) -> int:
+    def _watch(
+        self, command: list[str], study: Definition, folder: Path, log: IO[bytes] | None
+    ) -> int:
         """Snakemake's exit status. On Ctrl-C or SIGTERM it is given time to cancel its jobs."""
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        bar = tqdm(
-            desc=design.study.name,
-            total=order.missing,
-            unit="run",
-            unit_scale=order.missing >= 100_000,
-            smoothing=0.05,
-            mininterval=0.2 if sys.stderr.isatty() else 30,
-            disable=self.talkative or not order.missing,
-        )
-        command, locked = self._command(order), [self.lock.fileno()]
-        env = os.environ | {"PYTHONPATH": python_path()}
-        with bar, subprocess.Popen(command, stderr=log, pass_fds=locked, env=env) as snakemake:
+        env, bar = os.environ | {"PYTHONPATH": python_path()}, None
+        with subprocess.Popen(command, stderr=log, env=env) as snakemake:
             try:
                 while snakemake.poll() is None:
                     with suppress(subprocess.TimeoutExpired):
                         snakemake.wait(0.25)
-                    bar.update(max(0, order.finished() - bar.n))
+                    if bar is not None:
+                        bar.update(max(0, ticket.progress_of(folder) - bar.n))
+                    elif not self.talkative and (total := ticket.jobs_of(folder).get("runs")):
+                        bar = _progress_bar(study.name, total)
             except KeyboardInterrupt:
                 _interrupt(snakemake)
                 raise
-            bar.leave = not snakemake.returncode
+            finally:
+                if bar is not None:
+                    bar.close()
         return snakemake.returncode
+
+
+def _progress_bar(name: str, total: int) -> tqdm:
+    every = 0.2 if sys.stderr.isatty() else 30
+    large = total >= 100_000
+    return tqdm(
+        desc=name, total=total, unit="run", unit_scale=large, smoothing=0.05, mininterval=every
+    )
 
 
 def _check_slurm() -> None:
@@ -109,13 +142,16 @@ def _check_slurm() -> None:
 
 
 def _interrupt(snakemake: "subprocess.Popen[bytes]") -> None:
-    """Pass the signal on, unless a terminal has sent it to the whole group already."""
-    import psutil
+    """Pass the signal on, unless a terminal has sent it to the whole group already.
 
+    Workers have groups of their own, and are stopped by their jobs.
+    """
     with suppress(subprocess.TimeoutExpired):
-        snakemake.wait(5)
+        snakemake.wait(3)
         return
     with suppress(psutil.Error):
         for process in [parent := psutil.Process(snakemake.pid), *parent.children(recursive=True)]:
-            process.send_signal(signal.SIGINT)
+            with suppress(psutil.Error, ProcessLookupError):
+                if os.getpgid(process.pid) == os.getpgrp():
+                    process.send_signal(signal.SIGINT)
     snakemake.wait()

@@ -6,8 +6,8 @@ import shlex
 import sys
 from pathlib import Path
 
+from simstudy.study.definition import Definition
 from simstudy.study.errors import StudyError
-from simstudy.study.study import Study
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     path = Path(args.name.removesuffix(".py") + ".py")
-    name = Study(path.stem).name
+    name = Definition(path.stem).name
     if path.exists():
         raise StudyError(f"{path} exists already. Choose another name.")
     if name in sys.stdlib_module_names | {"numpy", "pandas", "scipy", "simstudy"}:

@@ -1,12 +1,8 @@
 """Redraw the figures and the report from stored results, computing no run."""
 
 import argparse
-import sys
 
 from simstudy.cli import arguments
-
-MISMATCH = "These results no longer match the study: {}."
-AS_IT_WAS = " The design below is the one that produced them."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,17 +10,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from simstudy.jobs import figures
-    from simstudy.study.description import mismatch, wording
-    from simstudy.study.store import files
+    from simstudy.engine.process import usable_cores
 
-    design, description = arguments.stored_design(args)
-    notice = (cause := mismatch(design, description)) and MISMATCH.format(cause)
-    with files.lock(design.results):
-        if notice:
-            print(notice, file=sys.stderr)
-        elif (reworded := description | wording(design.study)) != description:
-            files.write_json(design.results / "study.json", reworded)
-        figures.draw(design, notice and notice + AS_IT_WAS)
-    print(f"Report: {design.figures / 'report.html'}")
+    with arguments.supervisor_of(args, usable_cores(), min(2, usable_cores())) as supervisor:
+        from simstudy.engine.published import redraw
+
+        redraw(supervisor)
+    print(f"Report: {args.out / 'figures' / supervisor.study.name / 'report.html'}")
     return 0

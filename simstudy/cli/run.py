@@ -4,22 +4,26 @@ Any other flag goes to Snakemake.
 """
 
 import argparse
-import math
 import os
 import sys
+import threading
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from simstudy.cli import arguments
-from simstudy.study.errors import StudyError, suggest
-from simstudy.study.names import MEASURES
+from simstudy.cli import arguments, until
+from simstudy.study.errors import StudyError
+from simstudy.study.places import locate
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from simstudy.study.design import Design
+    from simstudy.engine.supervisor import Supervisor
 
-MAX_ROWS = 60
+# Brings the tables up to date, at a number of replicates and with a record of --until.
+# It is told whether this is the first round, and returns False if it was told to stop short.
+Round = Callable[[int | None, Any, bool], bool]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-j", "--jobs", metavar="N", help="jobs at once (default: all cores; on Slurm, 100)")
     add("-k", "--keep-going", action="store_true", help="go on though a method always fails")
+    add("-F", "--forceall", action="store_true", help="compute every run afresh")
+    add("--retry-failed", action="store_true", help="compute the failed runs again")
+    add("--no-check", action="store_true", help="reuse stored runs without recomputing a few")
     add("--no-report", action="store_true", help="stop at summary.parquet")
     add(
         "--until",
@@ -36,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add replicates until so precise",
     )
     add("--max-replicates", type=int, default=100_000, metavar="N", help="for --until (100000)")
-    add("--minutes", type=float, metavar="M", help="work a job (default: 2; on a cluster, 10)")
+    add("--minutes", type=float, metavar="M", help="the work in one job on a cluster (default: 10)")
     add("--slurm", action="store_true", help="submit the jobs to Slurm")
     add("--account", help="the Slurm account")
     add("--partition", help="the Slurm partition")
@@ -44,85 +51,131 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from simstudy.cli.launch import Launch
-    from simstudy.study.code.source import locate
-    from simstudy.study.failures import failure_notice
-    from simstudy.study.store import files
+    from simstudy.workflow.settings import check_minutes
 
-    targets = _targets(args)
+    targets = until.targets_of(args)
+    check_minutes(args.minutes)
     if args.directory:
         args.study = str(locate(args.study))
         Path(args.directory).mkdir(parents=True, exist_ok=True)
         os.chdir(args.directory)
-    design = arguments.design_of(args)
-    _check_measures(targets, design)
-    with files.lock(design.results) as lock:
-        launch = Launch(args, lock)
-        while targets and launch(design, report=False) and (more := _more(design, targets, args)):
-            design = more
-        if not launch(design, report=not args.no_report):
-            return 0
-        from simstudy.analysis import format_summary
+    return (_with_snakemake if args.slurm or args.snakemake else _here)(args, targets)
 
-        print(format_summary(_summary(design), max_rows=MAX_ROWS))
-        print(f"\nResults: {design.results}")
-        if not args.no_report:
-            print(f"Report:  {design.figures / 'report.html'}")
-        print(failure_notice(design) or "No run failed.")
+
+def _here(args: argparse.Namespace, targets: dict[str, float]) -> int:
+    """In one pool of workers. Snakemake would add a second to start, and nothing else."""
+    jobs = _jobs(args.jobs)
+    with arguments.supervisor_of(args, jobs, ahead=2) as supervisor, supervisor.claim():
+        from simstudy.engine.drawing import Drawing
+        from simstudy.engine.supervisor import Wishes
+
+        threading.Thread(target=_import_for_the_summary, daemon=True).start()
+        worked = False
+
+        def update(replicates: int | None, record: Any, first: bool) -> bool:
+            nonlocal worked
+            wishes = Wishes(args.keep_going, not args.no_check, args.forceall, args.retry_failed)
+            wishes = wishes if first else Wishes(args.keep_going, check=False)
+            design = supervisor.design(args.seed, replicates, wishes)
+            worked |= supervisor.update(design, wishes, record)
+            return True
+
+        _rounds(supervisor, args, targets, update)
+        drawing = None if args.no_report else Drawing(supervisor.pool.loaded(), args.out)
+        to_draw = drawing is not None and (args.forceall or drawing.page_is_due())
+        if not (worked or to_draw):
+            print(f"{supervisor.study.name}: nothing to do.", file=sys.stderr)
+        _print_summary(supervisor)
+        if drawing and to_draw:
+            drawing.publish(supervisor.pool, afresh=args.forceall)
+        _print_report(supervisor, args)
     return 0
 
 
-def _targets(args: argparse.Namespace) -> dict[str, float]:
-    """The MCSE wanted for each measure. An --until with no `=` is Snakemake's own."""
-    targets = {}
-    for given in (part for text in args.until for part in text.split(",")):
-        name, equals, value = given.partition("=")
-        if not equals and name in ("pilot", "data", "chunk", "tables", "report"):
-            args.snakemake += ["--until", name]
-            continue
-        try:
-            targets[name.strip()] = float(value)
-        except ValueError:
-            targets[name] = math.nan
-        if not targets[name.strip()] > 0:
-            raise StudyError(
-                f"--until needs a measure and its MCSE, as coverage=0.005, not {given!r}."
-            )
-    return targets
+def _with_snakemake(args: argparse.Namespace, targets: dict[str, float]) -> int:
+    from simstudy.cli.launch import Launch
+
+    launch = Launch(args)
+    with arguments.supervisor_of(args) as supervisor:
+        supervisor.pool[0].close()  # It was needed only for the study's name and settings.
+
+        def update(replicates: int | None, record: Any, first: bool) -> bool:
+            return launch(supervisor.study, replicates, record, first, report=not targets)
+
+        done = _rounds(supervisor, args, targets, update)
+        if done and targets and not args.no_report:
+            done = launch(supervisor.study, _stored(supervisor)["replicates"], targets, False, True)
+        if done:
+            _print_summary(supervisor)
+            _print_report(supervisor, args)
+    return 0
 
 
-def _check_measures(targets: dict[str, float], design: "Design") -> None:
-    """Catch a slip before the first round. Which measures apply is known only after it."""
-    stems = [*MEASURES, *(metric.name for metric in design.metrics)]
-    for name in targets:
-        if not name.startswith((*stems, "estimate_")):
-            raise StudyError(f"--until: there is no measure {name!r}. {suggest(name, stems)}")
+def _rounds(
+    supervisor: "Supervisor", args: argparse.Namespace, targets: dict[str, float], update: Round
+) -> bool:
+    until.check_measures(targets, supervisor.study)
+    replicates, record = args.replicates, targets
+    if not targets:
+        replicates, record = supervisor.replicates(args.seed, args.replicates)
+    done = update(supervisor.study.replicates if replicates is None else replicates, record, True)
+    while done and targets:
+        count = _stored(supervisor)["replicates"]
+        if not (
+            more := until.next_round(_summary(supervisor), count, targets, args.max_replicates)
+        ):
+            break
+        done = update(more, record, False)
+    return done
 
 
-def _summary(design: "Design") -> "pd.DataFrame":
-    import pandas as pd
+def _jobs(given: str | None) -> int:
+    from simstudy.engine.process import usable_cores
 
-    return pd.read_parquet(design.results / "summary.parquet", dtype_backend="numpy_nullable")
+    if given not in (None, "all", "unlimited") and not (str(given).isdigit() and int(str(given))):
+        raise StudyError(f"-j needs a whole number, at least 1, not {given!r}.")
+    return min(int(given), usable_cores()) if given and given.isdigit() else usable_cores()
 
 
-def _more(design: "Design", targets: dict[str, float], args: argparse.Namespace) -> "Design | None":
-    """The next round's design, which depends on the numbers alone; None if there is no need."""
-    from simstudy.analysis import precise
-    from simstudy.study.design import Design
+def _import_for_the_summary() -> None:
+    """This takes as long as a small study does, so it is done while the workers compute."""
+    for module in (
+        "simstudy.engine.collect",
+        "simstudy.analysis.summary",
+        "simstudy.analysis.text",
+    ):
+        import_module(module)
 
-    judged = precise(_summary(design), targets)
-    count, short = design.replicates, judged[~judged["precise"]]
-    if judged.empty:
-        raise StudyError("--until has nothing to go by: every run failed.")
-    if short.empty:
-        print(f"The target is met with {count:,} replicates.", file=sys.stderr)
-        return None
-    worst = short.loc[(short["mcse"] / short["target"]).idxmax()]
-    state = f"{count:,} replicates, the MCSE of {worst['measure']} is up to {worst['mcse']:.2g}"
-    if count >= args.max_replicates:
-        print(f"The target is NOT met: at the cap of {state}.", file=sys.stderr)
-        return None
-    print(f"With {state}; adding more.", file=sys.stderr)
-    growth = min(8.0, 1.05 * (worst["mcse"] / worst["target"]) ** 2)
-    count = min(args.max_replicates, 100 * math.ceil(count * growth / 100))
-    return Design(design.study, design.out, design.seed, count, design.salts)
+
+def _stored(supervisor: "Supervisor") -> dict[str, Any]:
+    from simstudy.store.files import read_json
+
+    return dict(read_json(supervisor.results / "study.json"))
+
+
+def _summary(supervisor: "Supervisor") -> "pd.DataFrame":
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(supervisor.results / "summary.parquet") as file:
+        return file.read(use_threads=False).to_pandas(integer_object_nulls=True)
+
+
+def _print_summary(supervisor: "Supervisor") -> None:
+    from simstudy.analysis import format_overview
+    from simstudy.engine.failures import failure_notice
+
+    study, summary = supervisor.study, _summary(supervisor)
+    factors = (name for role in study.all("step", "method") for name in role.factors)
+    overview = format_overview(
+        summary,
+        compare=[name for name in dict.fromkeys(["method", *factors]) if name in summary],
+        level=study.level,
+        metrics=[role.name for role in study.all("metric", "measure")],
+    )
+    print(f"{overview}\n\n{failure_notice(study, supervisor.out) or 'No run failed.'}")
+    print(f"Results: {supervisor.results}", flush=True)
+
+
+def _print_report(supervisor: "Supervisor", args: argparse.Namespace) -> None:
+    if not args.no_report:
+        print(f"Report:  {args.out / 'figures' / supervisor.study.name / 'report.html'}")

@@ -20,10 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from simstudy.report.tables.files import content, write
-    from simstudy.report.tables.of_study import study_sheet
+    with arguments.supervisor_of(args) as supervisor:
+        from simstudy.engine.published import current_description
+        from simstudy.report.tables.files import content, write
+        from simstudy.report.tables.of_study import study_sheet
 
-    results = arguments.stored_design(args)[0].results
+        current_description(supervisor)
+    results = supervisor.results
     sheet = study_sheet(
         results, args.measures, args.columns, args.where or [], args.mcse, args.caption
     )

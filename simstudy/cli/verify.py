@@ -3,7 +3,6 @@
 import argparse
 
 from simstudy.cli import arguments
-from simstudy.study.errors import StudyError
 
 SHOWN = 10
 
@@ -14,32 +13,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from simstudy.study.code.packages import machine
-    from simstudy.study.plan import Plan
-    from simstudy.study.recheck import ROUNDING, recheck
-    from simstudy.study.roles import whole_number
-    from simstudy.study.store.files import Stamp
+    with arguments.supervisor_of(args) as supervisor:
+        from simstudy.engine.comparing import ROUNDING
+        from simstudy.engine.verification import verify
+        from simstudy.study.roles import whole_number
 
-    design, _ = arguments.stored_design(args)
-    plan, stamp = Plan(design), Stamp(design.results, "tables")
-    for path in stamp.damaged():
-        raise StudyError(f"Mismatch: {path} has been changed or removed since it was written.")
-    for (*_, reason), _ in (reasons := plan.reasons()).most_common(1):
-        count = reasons.total()
-        raise StudyError(
-            f"{count:,} runs of the study as it is now are not stored ({reason}). Run it first."
-        )
-    size, differences = recheck(plan, whole_number("--sample", args.sample, least=1))
-    real = [found for found in differences if found.machine == machine()]
+        verdict = verify(supervisor, whole_number("--sample", args.sample, least=1))
+    size, differences = verdict.size, verdict.differences
+    real = [found for found in differences if not verdict.elsewhere]
     foreign = [found for found in differences if found not in real]
     print(f"{size - len(differences)} of {size} runs are bit-identical.")
     if real:
         print(f"Mismatch: {len(real)} differ, on the same kind of processor and BLAS.")
         print("Does a function draw from a generator of its own, or read a clock or a file?")
     if foreign:
-        theirs = {", ".join(found.machine.values()) for found in foreign}
         print(f"{len(foreign)} differ, but came from another processor or BLAS:")
-        print(f"  there: {'; '.join(sorted(theirs))}\n  here:  {', '.join(machine().values())}")
+        print(f"  there: {'; '.join(verdict.elsewhere)}\n  here:  {verdict.here}")
     large = [found for found in foreign if found.relative > ROUNDING]
     if large:
         print(
@@ -47,5 +36,5 @@ def main(args: argparse.Namespace) -> int:
         )
         print("rounding that much; to be sure, verify on the machine that made them.")
     for found in (real + large)[:SHOWN]:
-        print(f"  row {found.row}: {found.name} was {found.stored!r}, and is now {found.fresh!r}")
+        print(f"  row {found.row}: {found.name} was {found.then!r}, and is now {found.now!r}")
     return 1 if real else 2 if large else 0

@@ -1,6 +1,5 @@
-"""What a study is, and how it becomes stored results.
+"""What the user wrote: functions in their roles, factors and levels, the grid and its streams.
 
-A `Study` holds the user's functions. Its `Design` crosses them into scenarios and arms, and keys
-each by the digest of its `code`. A `Plan` finds which runs the `store` lacks. A `pilot` tries and
-times them, `packing` shares them out to jobs, and `running` computes them; see `steps`.
+Everything here is plain data. Nothing here stores a file, starts a process or calls a function
+of the user's.
 """

@@ -7,11 +7,27 @@ from collections.abc import Iterable
 from pathlib import Path
 
 CLOSE = 0.75  # Two names so alike are taken for one name and a slip.
-_OURS = (str(Path(__file__).parent), "<frozen importlib")
+_PACKAGE = Path(__file__).parents[1]
+_OURS = (
+    *(f"{_PACKAGE / part}/" for part in ("engine", "keys", "store", "study", "r")),
+    "<frozen importlib",
+)
 
 
 class StudyError(ValueError):
-    """Something that the user can put right. Its text is the whole message."""
+    """A mistake in a study, or something else that the user can put right.
+
+    Its text is the whole message, with the file and line where there is one.
+
+    Examples
+    --------
+    >>> from simstudy import Study
+    >>> try:
+    ...     Study("centre", level=95)
+    ... except StudyError as mistake:
+    ...     print(mistake)
+    level must be between 0 and 1, such as 0.95, not 95
+    """
 
 
 def nearest(name: str, valid: Iterable[str], cutoff: float = 0.5) -> str | None:
@@ -41,5 +57,5 @@ def explain(error: Exception) -> str:
         return str(error)
     place = f"{error.filename}: " if error.filename else ""
     full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    advice = " Free some space and run the same command: finished chunks are kept." if full else ""
+    advice = " Free some space and run the same command: finished runs are kept." if full else ""
     return f"{place}{error.strerror}.{advice}"

@@ -22,7 +22,13 @@ def as_method(name: str, estimator: Any) -> Callable[..., dict[str, Any]]:
 
     method.__name__ = name
     method.__doc__ = repr(estimator)
+    method.estimator = estimator  # type: ignore[attr-defined]
     return method
+
+
+def is_estimator(role: Role) -> bool:
+    """Whether `as_method` made this role's function."""
+    return hasattr(role.function, "estimator")
 
 
 def check_parameters(role: Role, estimator: Any) -> None:

@@ -27,6 +27,11 @@ def as_level(value: Any) -> Level:
     )
 
 
+def plain(level: Level) -> Level:
+    """The level without any class of the user's: a named tuple becomes a bare one."""
+    return tuple(map(plain, level)) if isinstance(level, tuple) else level
+
+
 def _canonical(level: Level) -> Level:
     if isinstance(level, tuple):
         return tuple(map(_canonical, level))

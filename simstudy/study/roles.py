@@ -1,16 +1,17 @@
-"""A user's function in its role: setup, generator, method, metric or figure."""
+"""A user's function in its role: setup, generator, step, method, metric and so on."""
 
 import inspect
 import itertools
 import math
 import numbers
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any
 
 from simstudy.study.errors import CLOSE, StudyError, nearest, suggest
-from simstudy.study.levels import Level, as_level, identity, label
+from simstudy.study.levels import Level, as_level, identity, label, plain
 from simstudy.study.names import NOT_FOR_FACTORS
 
 MAX_CELLS = 1_000_000
@@ -19,14 +20,34 @@ DEFAULT_BATCH = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """Every setting of a generator, method or metric that is not a factor.
+    """Every setting of a study's function that is not a factor.
 
-    starts: how often a method is repeated on each data set, each time with another `rng`.
-    batch: True, or the most runs a call. Every argument then arrives as a list with an entry a
-        run, and every output is a sequence of that length.
-    keep: outputs to store although they are not scalars.
-    where: a function of factors, wired by name; only the cells where it is true are run.
-    share: the factors (True: all) whose levels use the same random numbers.
+    Parameters
+    ----------
+    starts : int, default 1
+        How often a method is repeated on each data set, each time with another `rng`.
+    batch : bool or int, default False
+        True, or the most runs in one call. Every argument then arrives as a list with an entry
+        for each run, and every output is a sequence of that length.
+    keep : sequence of str
+        Outputs to store although they are not scalars. Later metrics, and the methods that
+        follow a step, then use them without computing them again.
+    where : callable, optional
+        A function of factors, wired by name. Only the cells where it is true are run.
+    share : bool or sequence of str
+        The factors whose levels use the same random numbers; True for all.
+    files : sequence of str
+        Files, folders or patterns that the function reads, from the study file's folder.
+        Needed only for those that simstudy cannot notice by itself.
+    varies : bool or sequence of str
+        The outputs that are not expected to repeat, such as a timing; True for all.
+    fixed : bool, default False
+        Whether a generator gives the same data in every replicate on purpose.
+
+    Examples
+    --------
+    >>> Options(starts=10, keep=["residuals"], where=lambda n, p: p < n).starts
+    10
     """
 
     starts: int = 1
@@ -34,6 +55,9 @@ class Options:
     keep: Sequence[str] = ()
     where: Callable[..., bool] | None = None
     share: bool | Sequence[str] = ()
+    files: Sequence[str] = ()
+    varies: bool | Sequence[str] = ()
+    fixed: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "starts", whole_number("starts", self.starts, least=1))
@@ -41,11 +65,17 @@ class Options:
             whole_number("batch", self.batch, least=1)
         if self.where is not None and not callable(self.where):
             raise StudyError("where must be a function, such as lambda n, p: p < n")
-        for name in ("keep", "share"):
-            value = getattr(self, name)
-            if not isinstance(value, bool):
-                names = [value] if isinstance(value, str) else value
-                object.__setattr__(self, name, tuple(sorted(names)))
+        for name in ("keep", "share", "files", "varies"):
+            value = getattr(self, name) or ()
+            if value is not True or name in ("keep", "files"):
+                names = [value] if isinstance(value, str | PurePath) else value
+                if not isinstance(names, Iterable):
+                    raise StudyError(f"{name} must be a list of names, not {value!r}")
+                object.__setattr__(self, name, tuple(sorted(map(str, names))))
+
+    def may_vary(self, output: str) -> bool:
+        """Whether `varies` covers this output."""
+        return self.varies if isinstance(self.varies, bool) else output in self.varies
 
     @property
     def batch_size(self) -> int:
@@ -54,9 +84,11 @@ class Options:
 
 
 _OPTIONS_OF = {
-    "generator": {"batch", "keep", "where", "share"},
-    "method": {"batch", "keep", "where", "share", "starts"},
-    "metric": {"batch"},
+    "setup": {"files", "varies"},
+    "generator": {"files", "varies", "batch", "keep", "where", "share", "fixed"},
+    "step": {"files", "varies", "batch", "keep", "where", "share"},
+    "method": {"files", "varies", "batch", "keep", "where", "share", "starts"},
+    "metric": {"files", "varies", "batch"},
 }
 
 
@@ -87,11 +119,18 @@ class Role:
     file: str
     line: int
     options: Options = field(default_factory=Options)
-    files: tuple[str, ...] = ()
     settings: list[dict[str, Level]] = field(default_factory=lambda: [{}])
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name!r}"
+
+    def outline(self) -> "Role":
+        """A copy without the user's code, for a process that must not load any."""
+        settings = [{name: plain(level) for name, level in s.items()} for s in self.settings]
+        options = replace(self.options, where=None)
+        copy = replace(self, function=_not_loaded, options=options, settings=settings)
+        copy.parameters = self.parameters
+        return copy
 
     def mistake(self, text: str) -> StudyError:
         """An error that begins with the function's place and name."""
@@ -117,10 +156,27 @@ class Role:
         """The required arguments that are not among these names."""
         return [name for name, must in self.parameters.items() if must and name not in available]
 
+    def best_of(self, offers: Iterable[frozenset[str]]) -> frozenset[str]:
+        """The set of names that comes nearest to supplying its arguments."""
+        return min(offers, key=lambda names: (len(self.lacks(names)), -len(names), sorted(names)))
+
     def unsupplied(self, name: str, available: Collection[str], hint: str = "") -> StudyError:
         """The mistake of taking an argument that is not among these names."""
         return self.mistake(
             f"takes {name!r}, which nothing supplies. {suggest(name, available)}{hint}"
+        )
+
+    def unrepeatable(self, output: str, values: str = "") -> StudyError:
+        """The mistake of giving another output when it is called again in the same way."""
+        batch = "\n  - a result that depends on which other runs are in its batch;"
+        return self.mistake(
+            f"gave another {output!r} when the same run was repeated{values}, so its numbers "
+            "could not be reproduced. The study was stopped. The likely causes:\n"
+            "  - an unseeded generator, such as np.random.default_rng(): draw from `rng`;\n"
+            "  - a stream of its own in a library, in numba or in a child process: seed it from "
+            f"`rng`;{batch if self.options.batch else ''}\n"
+            "  - state that outlives a call, such as a top-level array that is shuffled in place.\n"
+            f"If it is meant to vary, as a timing is, say options=Options(varies=[{output!r}])."
         )
 
     def require(self, available: Collection[str]) -> None:
@@ -172,6 +228,10 @@ class Role:
                 raise self.mistake(
                     f"has no factor {name!r} to share. {suggest(name, self.factors)}"
                 )
+
+
+def _not_loaded(**_: Any) -> None:
+    raise AssertionError("Only a worker has the study's functions.")
 
 
 def _levels(name: str, given: Any) -> list[Level]:

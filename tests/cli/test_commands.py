@@ -1,4 +1,4 @@
-"""The commands, as a user types them; `run` starts the real Snakemake."""
+"""The commands, as a user types them."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -52,7 +53,6 @@ def test_a_rerun_does_only_what_an_edit_calls_for(project):
         project.folder / out / p for p in ("figures/toy/spread.png", "results/toy/runs.parquet")
     )
     drawn, written = picture.read_bytes(), table.stat().st_mtime_ns
-    shutil.rmtree(".snakemake")
     assert "nothing to do" in project.command("run", "toy", "--out", out)
     picture.unlink()
     project.command("run", "toy", "--out", out)
@@ -61,7 +61,7 @@ def test_a_rerun_does_only_what_an_edit_calls_for(project):
     assert picture.read_bytes() != drawn
     assert table.stat().st_mtime_ns == written
     said = project.edit("x.mean()", "x.max()").command("plan", "toy", "--out", out)
-    assert re.search("12 of mean on normal: method 'mean' was edited\nRoughly", said)
+    assert re.search("12 of mean on normal: method 'mean' was edited.*\nRoughly", said)
 
 
 def test_snakemakes_flags_pass_through(project):
@@ -69,6 +69,8 @@ def test_snakemakes_flags_pass_through(project):
     assert "digraph" in project.command("run", "toy", "--dag")
     assert "--no-such-flag" in project.command("run", "toy", "--no-such-flag", status=1)
     assert not project.chunks()
+    assert "Results:" in project.command("run", "toy", "--quiet", "--out", "it's {a} $dir")
+    assert project.command("run", "toy", "--dag", "--out", "it's {a} $dir").startswith("digraph")
 
 
 def test_mistakes_and_typos_stop_a_run_with_their_own_message(project):
@@ -83,7 +85,7 @@ def test_mistakes_and_typos_stop_a_run_with_their_own_message(project):
 def test_the_first_failure_can_be_replayed_and_debugged(project):
     said = project.write(MEAN + FLAKY).command("run", "toy", "--no-report")
     assert "2 of 24 runs failed (2 error)" in said
-    replay = shlex.split(said.partition("To rerun it alone: simstudy")[2])
+    replay = shlex.split(said.partition("To rerun it alone: simstudy")[2].splitlines()[0])
     assert "ZeroDivisionError" in project.command(*replay, status=1)
     assert "(Pdb) 40\n" in project.command(*replay, "--pdb", status=1, typed="p divisor + 40\nc\n")
     assert f"estimate = {project.table()['estimate'][7]}\n" in project.command(
@@ -93,14 +95,16 @@ def test_the_first_failure_can_be_replayed_and_debugged(project):
 
 
 def test_verify_tells_a_mismatch_from_another_processor(project, monkeypatch):
-    body = "import os\n@study.method\ndef m(x):\n    return {'a': x[0] * float(os.environ['F'])}"
+    body = (
+        "import os\n@study.method\ndef m(x):\n    return {'a': x[0] * float(dict(os.environ)['F'])}"
+    )
     monkeypatch.setenv("F", "1")
     project.write(body).run()
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            "simstudy.study.store.chunks.machine", lambda: {"processor": "Z80", "blas": "-"}
-        )
-        project.run(out="cluster")
+    shutil.rmtree(project.results / "chunks")
+    stored = shutil.copytree(project.results, Path("cluster/results/toy")) / "study.json"
+    Path(stored.parent, ".owner").unlink()
+    machines = {"machines": [{"processor": "Z80", "blas": "-"}]}
+    stored.write_text(json.dumps(json.loads(stored.read_text()) | machines))
     assert "12 of 12 runs are bit-identical" in project.command("verify", "toy")
     monkeypatch.setenv("F", "1.0000000001")
     assert "Mismatch: 12 differ" in project.command("verify", "toy", status=1)
@@ -115,6 +119,7 @@ def test_until_adds_replicates_to_the_target_or_the_cap(project):
     assert 0.02 < project.table("summary").query("measure == 'bias'")["mcse"].max() <= 0.03
     grown = len(project.table())
     assert "Did you mean 'bias'" in project.command("run", "toy", "--until", "bais=1", status=1)
+    assert "Keeping the" in project.command("run", "toy", "--no-report")
     assert len(project.table()) == grown
     capped = ["--until", "coverage=0.001", "--max-replicates", 60, "--no-report"]
     assert "NOT met" in project.command("run", "toy", *capped)

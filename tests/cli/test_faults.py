@@ -24,6 +24,7 @@ def slow(rng, x, k):
     return {"estimate": k * x.mean() + rng.random()}
 """
 RUN = ["run", "toy", "-j2", "--minutes", "0.01", "--no-report"]
+OURS = {"simstudy.engine.serve", "simstudy.workflow"}
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def finish(study):
 def strike(process, fault, rng):
     """Whether the fault found something to strike."""
     if fault == "worker":
-        workers = [p for p in group_of(process) if "simstudy.jobs" in p.cmdline()]
+        workers = [p for p in group_of(process) if OURS.intersection(p.cmdline())]
         for worker in rng.sample(workers, min(1, len(workers))):
             worker.kill()
         return bool(workers)
@@ -72,9 +73,10 @@ def test_kills_at_random_moments(study):
     rng, struck = random.Random(1), 0
     while struck < KILLS:
         fault = ["group", "worker", "ctrl-c", "group"][struck % 4]
-        process = study.start(*RUN)
+        with_snakemake = rng.random() < 0.4  # Any flag of Snakemake's hands the run to it.
+        process = study.start(*RUN, *["--quiet"] * with_snakemake)
         with suppress(psutil.TimeoutExpired):
-            psutil.Process(process.pid).wait(rng.uniform(0.3, 5))
+            psutil.Process(process.pid).wait(rng.uniform(0.1, 6 if with_snakemake else 2))
         with suppress(psutil.Error, ProcessLookupError):
             struck += process.poll() is None and strike(process, fault, rng)
         process.communicate(timeout=120)
@@ -90,9 +92,12 @@ def test_kills_at_random_moments(study):
 
 def test_a_second_run_is_refused_and_an_edit_does_not_reach_the_first(study):
     first = study.start(*RUN)
-    wait_for(lambda: list(study.folder.glob(".snakemake/simstudy/*/order.json")))
+    wait_for(lambda: (study.results / ".holder").exists())
+    os.kill(first.pid, signal.SIGSTOP)
+    time.sleep(1)  # Both of its workers have read the file by now.
     study.edit("k * x.mean()", "-1")
     assert "Another run" in study.command(*RUN, status=1)
+    os.kill(first.pid, signal.SIGCONT)
     said, _ = first.communicate(timeout=120)
     assert first.returncode == 0, said
     study.same(study.table(), study.expected)

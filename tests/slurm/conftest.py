@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from simstudy.jobs.wiring import SHELL_SYNTAX
+from simstudy.workflow.resources import SHELL_SYNTAX
 
 # Snakemake's job steps do not inherit SLURM_CONF, so the file must be where Slurm looks.
 CONFIGURATION = Path("/etc/slurm/slurm.conf")

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from simstudy.study.running import streams
+from simstudy.study import streams
 
 
 @given(st.integers(0, 10**9), st.integers(0, 20), st.integers(1, 20))

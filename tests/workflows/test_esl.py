@@ -1,14 +1,14 @@
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate, stats
-
-from simstudy.study.code import source
 
 ROOT = Path(__file__).parents[2]
 FIGURES = [
@@ -23,8 +23,10 @@ def run(*command, cwd):
 
 
 def test_the_noise_is_a_quarter_of_the_signal(project):
-    source.load(source.locate("esl"))
-    esl, rng = sys.modules[source.MODULE], np.random.default_rng(1)
+    esl, rng = (
+        SimpleNamespace(**runpy.run_path(ROOT / "workflows/esl.py")),
+        np.random.default_rng(1),
+    )
     nodes, weights = np.polynomial.hermite_e.hermegauss(300)
     grid, weights = (
         np.stack(np.meshgrid(nodes, nodes), -1).reshape(-1, 2),

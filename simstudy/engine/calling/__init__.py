@@ -1,0 +1,1 @@
+"""What happens inside a worker: calling the user's functions, each shielded from the others."""

@@ -1,0 +1,64 @@
+"""The random generators that belong to the whole process: NumPy's, Python's and numba's."""
+
+import os
+import random
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from simstudy.study import streams
+
+_forks = 0
+
+
+def seed(words: np.ndarray) -> None:
+    """Seed them all from a run's own bits."""
+    streams.seed_globals(words)
+    if has_numba():
+        _numba_seeder()(int(words[0] >> 32), int(words[2] >> 32))
+
+
+def has_numba() -> bool:
+    """Whether compiled code may draw from numba's generators, which cannot be watched."""
+    return "numba" in sys.modules
+
+
+@cache
+def _numba_seeder() -> Any:
+    def seed_both(first: int, second: int) -> None:
+        np.random.seed(first)
+        random.seed(second)
+
+    return sys.modules["numba"].njit(seed_both)
+
+
+def watch() -> Callable[[], bool]:
+    """A test of whether they have been used since now, here or in a forked child.
+
+    They are first put into a state that no reseeding can hit.
+    """
+    streams.seed_globals(np.frombuffer(os.urandom(32), np.uint64))
+    drew, forked = streams.drawn_from(streams.GLOBALS.values()), watch_forks()
+    return lambda: drew() or forked() or has_numba()
+
+
+def watch_forks() -> Callable[[], bool]:
+    """A test of whether this process has forked since now."""
+    before = _forks
+    return lambda: _forks != before
+
+
+@cache
+def follow_forks() -> None:
+    """Let a forked child go on from the run's streams. Python would reseed `random` there."""
+    states: list[Any] = []
+
+    def before() -> None:
+        global _forks
+        _forks += 1
+        states[:] = [random.getstate()]
+
+    os.register_at_fork(before=before, after_in_child=lambda: random.setstate(states[0]))

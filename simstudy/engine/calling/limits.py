@@ -1,0 +1,54 @@
+"""The confidence limits that simstudy derives, for metrics that take `lower` and `upper`."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from simstudy.engine.calling.outputs import Faults
+from simstudy.store.columns import Absent, Columns, by_estimand
+from simstudy.study.names import INTERVAL
+
+
+def have_interval(names: Collection[str]) -> bool:
+    """Whether these outputs give an interval."""
+    return "lower" in names or "upper" in names or ("estimate" in names and "se" in names)
+
+
+def derive(supply: Columns, rows: list[int], faults: Faults, level: float) -> Columns:
+    """Columns `lower` and `upper`, filled in for those of the rows that lack either."""
+    from simstudy.analysis.intervals import limits
+
+    size = len(supply["replicate"])
+    found: Columns = {
+        name: list(supply.get(name) or [Absent] * size) for name in ("lower", "upper")
+    }
+    places, numbers = [], []
+    for row in rows:
+        run = {n: supply[n][row] for n in INTERVAL if n in supply and supply[n][row] is not Absent}
+        if have_interval(run) and not run.keys() >= {"lower", "upper"}:
+            named = (value.keys() for value in run.values() if by_estimand(value))
+            for estimand in next(named, [None]):
+                places.append((row, estimand))
+                numbers.append([_number(run.get(name), estimand) for name in INTERVAL])
+    derived = limits(*np.reshape(numbers, (-1, len(INTERVAL))).T, level=level)  # type: ignore[misc]
+    for name, values in zip(found, derived, strict=True):
+        stated = list(found[name])
+        for (row, estimand), value in zip(places, values.tolist(), strict=True):
+            if stated[row] is not Absent:
+                continue
+            if estimand is not None and found[name][row] is Absent:
+                found[name][row] = {}
+            if estimand is None:
+                found[name][row] = value
+            else:
+                found[name][row][estimand] = value
+            if math.isnan(value):
+                faults.setdefault(row, {})[name, None if estimand is None else str(estimand)] = ""
+    return found
+
+
+def _number(value: Any, estimand: Any) -> float:
+    value = value.get(estimand) if by_estimand(value) else value
+    return math.nan if value is None else float(value)

@@ -1,0 +1,182 @@
+"""The pilot's tests that runs repeat, and that replicates and starts do not.
+
+Some of the pilot's runs are repeated singly, in another process and in another order. Data sets
+and starts that should differ are compared with each other.
+"""
+
+import random
+from collections.abc import Mapping
+from time import monotonic
+
+from simstudy.engine import comparing
+from simstudy.engine.comparing import Difference, Run
+from simstudy.engine.pilot import Pilot
+from simstudy.engine.worker import Worker
+from simstudy.keys.code import Code
+from simstudy.store.pieces import Piece, Traced
+from simstudy.study.design import Task
+from simstudy.study.roles import Role
+
+SECONDS = 0.25  # For each test, beyond the one case that every function gets.
+
+
+class Repeats:
+    """Each `require_` method raises the mistake that it finds."""
+
+    def __init__(self, pilot: Pilot, codes: Mapping[str, Code]) -> None:
+        self.pilot, self.pool, self.design, self.codes = pilot, pilot.pool, pilot.design, codes
+        self.fitted = [piece for piece in pilot.pieces if piece.origin is None]
+
+    def require_all(self) -> None:
+        """Run every test."""
+        self.require_sound_data()
+        self.require_same_results()
+        self.require_different_starts()
+
+    def require_same_results(self) -> None:
+        """Repeat the last run of each method on each generator, and then one of each cell."""
+        design, latest = self.design, {}
+        cells: dict[tuple[int, int], tuple[Worker, Piece, Run]] = {}
+        for worker, piece in self.pilot.finished:
+            scenario, last = piece.task.scenario, piece.task.replicates[-1]
+            for arm in piece.task.arms:
+                cells[scenario, arm] = worker, piece, Run(scenario, arm, last)
+                pair = design.scenarios[scenario].role, design.arms[arm].role
+                if pair not in latest or len(piece.failures) < piece.size:
+                    latest[pair] = cells[scenario, arm]
+        queues: dict[Worker, list[tuple[Piece, Run]]] = {}
+        for worker, piece, run in reversed(latest.values()):
+            queues.setdefault(self.pool.other_than(worker), []).append((piece, run))
+            cells.pop(run[:2], None)
+
+        def repeat_all(_: Worker, other: Worker) -> None:
+            for piece, run in queues[other]:
+                self._repeat(other, piece, run)
+
+        self.pool.each(repeat_all, queues)
+        deadline = monotonic() + SECONDS
+        for worker, piece, run in random.Random(0).sample(list(cells.values()), len(cells)):
+            if monotonic() + piece.cost < deadline:
+                self._repeat(self.pool.other_than(worker), piece, run)
+
+    def _repeat(self, worker: Worker, piece: Piece, run: Run) -> None:
+        task = piece.task
+        row = task.arms.index(run.arm) * len(task.replicates) + task.replicates.index(run.replicate)
+        then = comparing.outputs_of(piece.columns, row)
+        alone = len(self.pilot.pieces) == piece.size == 1  # No call came before it.
+        for _ in range(0 if comparing.had_mishap(then) else 2 if alone else 1):
+            again = comparing.compute(worker, self.design, run, self.pilot.plan.reusable(run.task))
+            now, metrics = comparing.outputs_of(again.columns), piece.scored
+            found = comparing.differences(self.design, run, then, now, metrics)
+            if found and not comparing.had_mishap(now):
+                self._blame(run, found[0])
+
+    def _blame(self, run: Run, found: Difference) -> None:
+        """The stored value that differs may only pass on what an earlier function gave."""
+        design = self.design
+        first, second = (
+            comparing.compute(self.pool[n], design, run, traced=True).trace for n in (0, 1)
+        )
+        for role in (design.scenarios[run.scenario].role, *design.arms[run.arm].roles):
+            calls = [trace.get(str(role), {}).get(0) for trace in (first, second)]
+            for name in _differing(*calls) if role is not found.role else ():
+                if not comparing.may_vary(design, run, role, name):
+                    raise role.unrepeatable(name)
+            if role is found.role:
+                break
+        raise found.role.unrepeatable(found.name.partition("[")[0], f" ({found.values()})")
+
+    def require_sound_data(self) -> None:
+        """A replicate's data must be the same each time, and not the same as the next one's."""
+        by_generator: dict[Role, list[int]] = {}
+        wanted = {piece.task.scenario for piece in self.fitted}
+        for place in sorted({task.scenario for task in self.pilot.plan.missing}):
+            by_generator.setdefault(self.design.scenarios[place].role, []).append(place)
+        for generator, places in by_generator.items():
+            if wanted.isdisjoint(places):
+                continue
+            deadline, constant = monotonic() + SECONDS / len(by_generator), []
+            for place in random.Random(0).sample(places, len(places)):
+                constant.append(self._is_constant(generator, place))
+                if monotonic() > deadline:
+                    break
+            if all(constant):
+                self._refuse_equal_data(generator, "It draws nothing from `rng`")
+
+    def _is_constant(self, generator: Role, place: int) -> bool:
+        """Whether a scenario's data sets are equal, and hold more than a few given numbers."""
+        count = min(2, self.design.replicates)
+        calls = self._data(self.pool[0], place, range(count))
+        again = self._data(self.pool[1], place, range(count - 1, count))
+        for name in _differing(calls[-1], again[0]):
+            if not generator.options.may_vary(name):
+                raise generator.unrepeatable(name)
+        first, second = calls[0], calls[-1]
+        if count < 2 or not (first and second) or generator.options.fixed:
+            return False
+        if not _are_equal(generator, first, second):
+            return False
+        if first.left and first.left == second.left:
+            self._refuse_equal_data(generator, "It calls np.random.seed or random.seed")
+        # Data that were drawn may be equal by chance, as when an event is rare.
+        if _drew(first, second) or "replicate" in generator.parameters:
+            return False
+        if self.codes[str(generator)].seeds:
+            self._refuse_equal_data(generator, "It seems to use a fixed seed")
+        return first.has_arrays
+
+    def _data(self, worker: Worker, place: int, replicates: range) -> list[Traced | None]:
+        pieces = list(worker.pieces(self.design, Task(place, (), replicates), traced=True))
+        return [next(iter(p.trace.values())).get(row) for p in pieces for row in range(p.size)]
+
+    def _refuse_equal_data(self, generator: Role, cause: str) -> None:
+        raise generator.mistake(
+            "gives the same data in every replicate, so every Monte Carlo error would be 0. "
+            f"{cause}: take the argument `rng`, and draw from that. If the data are meant to be "
+            "fixed, say options=Options(fixed=True)."
+        )
+
+    def require_different_starts(self) -> None:
+        """A seed in a method must not make its starts all the same."""
+        design = self.design
+        for method in dict.fromkeys(design.arms[piece.task.arms[0]].role for piece in self.fitted):
+            seeded = self.codes[str(method)].seeds and "start" not in method.parameters
+            if method.options.starts < 2 or not seeded:
+                continue
+            cells = [
+                (scenario, arm)
+                for scenario, arms in enumerate(design.grid)
+                for arm in arms
+                if design.arms[arm].role is method and design.arms[arm].start == 0
+            ]
+            tried = dict.fromkeys([cells[-1], cells[len(cells) // 2], cells[0]])
+            if all(self._starts_are_equal(method, *cell) for cell in tried):
+                raise method.mistake(
+                    f"gives the same result for all its {method.options.starts} starts, because of "
+                    "a fixed seed. Draw from `rng`; for an estimator, leave random_state unset."
+                )
+
+    def _starts_are_equal(self, method: Role, scenario: int, arm: int) -> bool:
+        runs = (Run(scenario, place, 0) for place in (arm, arm + 1))
+        pieces = (comparing.compute(self.pool[0], self.design, run, traced=True) for run in runs)
+        first, second = (piece.trace.get(str(method), {}).get(0) for piece in pieces)
+        if not (first and second and _are_equal(method, first, second)):
+            return False
+        return bool(first.left and first.left == second.left) or not _drew(first, second)
+
+
+def _differing(first: Traced | None, second: Traced | None) -> list[str]:
+    """The outputs that differ between two calls. An object may hold an address, and is skipped."""
+    if first is None or second is None:
+        return []
+    pairs = ((name, found, second.outputs.get(name)) for name, found in first.outputs.items())
+    return [name for name, one, other in pairs if one.plain and one != other]
+
+
+def _are_equal(role: Role, first: Traced, second: Traced) -> bool:
+    names = [name for name in first.outputs if not role.options.may_vary(name)]
+    return bool(names) and all(first.outputs[name] == second.outputs.get(name) for name in names)
+
+
+def _drew(*calls: Traced) -> bool:
+    return any(call.drew or call.left for call in calls)

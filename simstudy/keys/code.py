@@ -1,0 +1,154 @@
+"""The digests of all a study's functions, as one process has loaded them."""
+
+import inspect
+import sys
+import textwrap
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from simstudy.keys.digests import digest
+from simstudy.keys.modules import Namespace
+from simstudy.keys.reach import Reach
+from simstudy.study import levels
+from simstudy.study.definition import Definition
+from simstudy.study.estimator import is_estimator
+from simstudy.study.roles import Role
+
+MAX_HELPERS = 40
+
+
+@dataclass(frozen=True)
+class Code:
+    """What one function amounts to.
+
+    digest: covers its source, and its data to six digits. It is the same on any processor.
+    digits: covers the remaining digits.
+    sourceless: whether something in its reach has no source, so that it is never cached.
+    names: a digest for each top-level name in its reach.
+    levels: a digest for each level that brings code with it, as a named tuple or a formula may.
+    condition: a digest of its `where`.
+    functions: the qualified names of the user's functions in its reach.
+    files: the strings in its reach that might name a file.
+    seeds: whether its code or its estimator speaks of a seed.
+    """
+
+    digest: str
+    digits: str
+    sourceless: bool
+    packages: dict[str, str]
+    imports: frozenset[str]
+    names: dict[str, str]
+    levels: dict[str, str]
+    condition: str
+    functions: frozenset[str]
+    files: frozenset[str]
+    seeds: bool
+    estimator: bool
+    doc: str
+    source: str
+    helpers: list[dict[str, str]]
+
+
+@dataclass
+class Found:
+    """Live objects that were met on the way: random generators, and cached functions."""
+
+    streams: list[Any] = field(default_factory=list)
+    caches: list[Any] = field(default_factory=list)
+
+
+def inspect_study(study: Definition, namespace: Namespace) -> tuple[dict[str, Code], Found]:
+    """The code of each function, by names such as "method 'mean'"."""
+    effects = Reach(study, namespace)
+    effects.add_effects(namespace)
+    found = Found()
+    shared = [effects.finish(), sorted(effects.digits), library_settings(namespace)]
+    codes = {str(role): _inspect(study, role, effects, shared, found) for role in study.roles}
+    return codes, found
+
+
+def library_settings(namespace: Namespace) -> dict[str, Any]:
+    """A notebook has no top-level statements to go by, so scikit-learn is asked for its state."""
+    if "__file__" in namespace or "sklearn" not in sys.modules:
+        return {}
+    settings = sys.modules["sklearn"].get_config()
+    usual = {
+        "transform_output": "default",
+        "assume_finite": False,
+        "enable_metadata_routing": False,
+    }
+    return {name: settings[name] for name in usual if settings[name] != usual[name]}
+
+
+def reach_of(study: Definition, role: Role) -> Reach:
+    """An empty reach, in which strings name the variables of this function's module."""
+    return Reach(study, getattr(inspect.unwrap(role.function), "__globals__", {}))
+
+
+def _inspect(study: Definition, role: Role, effects: Reach, shared: Any, found: Found) -> Code:
+    reach = reach_of(study, role)
+    # Planning must not wait for the imports of a module that only draws.
+    described = [reach.describe(role.function), reach.finish(role.kind != "figure")]
+    of_levels = {}
+    for level in (
+        v for given in role.factors.values() for v in given if isinstance(v, str | tuple)
+    ):
+        own = reach_of(study, role)
+        parts = [own.describe(level), own.finish()]
+        reach.files |= own.files
+        if own.facts or own.functions:
+            of_levels[levels.identity(level)] = digest(parts, own.modules.versions)
+    condition = reach_of(study, role)
+    found.streams += reach.streams
+    found.caches += reach.caches
+    return Code(
+        digest=digest(described, shared),
+        digits=digest(sorted(reach.digits)),
+        sourceless=reach.sourceless or bool(reach.unreadable) or reach.modules.unknown,
+        packages=effects.modules.versions | reach.modules.versions,
+        imports=frozenset(reach.modules.names),
+        names={
+            name: digest(sorted(facts)) for name, facts in (effects.facts | reach.facts).items()
+        },
+        levels=of_levels,
+        condition=digest(condition.describe(role.options.where), condition.finish()),
+        functions=frozenset(f.__code__.co_qualname for f in reach.functions),
+        files=frozenset(reach.files | effects.files),
+        seeds=reach.seeds or _has_seed(role),
+        estimator=is_estimator(role),
+        doc=inspect.getdoc(role.function) or "",
+        source=_source(role.function),
+        helpers=_helpers(role, reach),
+    )
+
+
+def _has_seed(role: Role) -> bool:
+    if not is_estimator(role):
+        return False
+    settings = role.function.estimator.get_params()  # type: ignore[attr-defined]
+    return any(n.endswith("random_state") and v is not None for n, v in settings.items())
+
+
+def _source(function: Any) -> str:
+    with suppress(OSError, TypeError):
+        if not function.__module__.startswith("simstudy."):
+            return textwrap.dedent(inspect.getsource(function))
+    return ""
+
+
+def _helpers(role: Role, reach: Reach) -> list[dict[str, str]]:
+    """The user's functions that this one calls, directly or through others."""
+    by_name = {f.__qualname__: f for f in reach.functions if "<" not in f.__qualname__}
+    called = [inspect.unwrap(role.function)]
+    for function in called:
+        codes = [function.__code__] if hasattr(function, "__code__") else []
+        for code in codes:
+            codes.extend(part for part in code.co_consts if inspect.iscode(part))
+        names = {name for code in codes for name in code.co_names}
+        called += [
+            helper
+            for name, helper in sorted(by_name.items())
+            if names.intersection(name.split(".")) and helper not in called
+        ]
+    return [{"name": f.__qualname__, "source": _source(f)} for f in called[1 : MAX_HELPERS + 1]]

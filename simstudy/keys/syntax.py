@@ -1,0 +1,195 @@
+"""What a module's text says, without its comments, docstrings and study decorators."""
+
+import ast
+import symtable
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from types import CodeType
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_IMPORTERS = ("import_module", "__import__")
+COMPUTED = "?"  # Stands for a module whose name is known only when the code runs.
+
+
+class Syntax:
+    """One module, given the names under which it knows a `Study`."""
+
+    def __init__(self, text: str, studies: frozenset[str]) -> None:
+        self.text, self.studies = text, studies
+        self.tree = ast.parse(text)
+        self._functions: dict[tuple[str, int], list[ast.AST]] = defaultdict(list)
+        for node in list(ast.walk(self.tree)):
+            if isinstance(node, ast.Lambda):
+                self._functions["<lambda>", node.lineno].append(node)
+            if isinstance(node, _DEFINITIONS):
+                first = min(part.lineno for part in (node, *node.decorator_list))
+                self._functions[node.name, first].append(node)
+                node.decorator_list = [d for d in node.decorator_list if not self._declares(d)]
+            if (
+                isinstance(node, (*_DEFINITIONS, ast.Module))
+                and ast.get_docstring(node) is not None
+            ):
+                node.body = node.body[1:] or [ast.Pass()]
+
+    def nodes_of(self, code: CodeType) -> list[ast.AST]:
+        """A function's definition; for a lambda, all that begin on its line."""
+        return self._functions.get((code.co_name, code.co_firstlineno), [])
+
+    def compiles_to(self, code: CodeType) -> bool:
+        """Whether this text is what the running code was made from."""
+        return code in self._codes
+
+    @cached_property
+    def _codes(self) -> list[CodeType]:
+        codes = [compile(self.text, "", "exec", dont_inherit=True)]
+        for code in codes:
+            codes.extend(c for c in code.co_consts if isinstance(c, CodeType))
+        return codes
+
+    @cached_property
+    def definitions(self) -> dict[str, list[ast.stmt]]:
+        """For each top-level name, the statements that bind it or might change it."""
+        found = defaultdict(list)
+        for whole in self.tree.body:
+            for statement in _one_import_each(whole):
+                for name in self._touches(statement):
+                    found[name].append(statement)
+        return dict(found)
+
+    @cached_property
+    def effects(self) -> list[ast.stmt]:
+        """The top-level statements that may change how any function behaves.
+
+        An example is a call that configures a library. Definitions, imports, assignments to a name
+        and changes to this module's own variables reach only the functions that use those names.
+        """
+        imported = {
+            alias.asname or alias.name.partition(".")[0]
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.Import | ast.ImportFrom)
+            for alias in node.names
+        }
+        variables = self.definitions.keys() - imported
+        return [s for s in self.tree.body if not _is_main(s) and self._has_effect(s, variables)]
+
+    def _has_effect(self, node: ast.AST, variables: set[str]) -> bool:
+        if isinstance(node, _DEFINITIONS):
+            return False
+        if isinstance(node, ast.Expr):
+            called = node.value.func if isinstance(node.value, ast.Call) else None
+            if called is None or _calls(node.value, "print") or names_used(node) & self.studies:
+                return False
+            return not (isinstance(called, ast.Attribute) and _root(called) in variables)
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            return _root(node) not in variables
+        return any(self._has_effect(part, variables) for part in ast.iter_child_nodes(node))
+
+    @cached_property
+    def has_main_guard(self) -> bool:
+        """Whether part of the module runs only when it is a script."""
+        return any(map(_is_main, self.tree.body))
+
+    def _touches(self, statement: ast.stmt) -> set[str]:
+        if isinstance(statement, _DEFINITIONS):
+            # `@f.register` changes f, but `@functools.cache` changes no module.
+            owners = {_root(d) for d in statement.decorator_list if ".register" in ast.unparse(d)}
+            return {statement.name, *owners}
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            alias = statement.names[0]
+            return {alias.asname or alias.name.partition(".")[0]}
+        if _is_main(statement):
+            return set()
+        symbols = symtable.symtable(ast.unparse(statement), "", "exec").get_symbols()
+        bound = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+        if names_used(statement) & self.studies:
+            return bound if isinstance(statement, ast.Assign) else set()
+        return bound.union(_changed(statement))
+
+    def _declares(self, decorator: ast.expr) -> bool:
+        called = decorator.func if isinstance(decorator, ast.Call) else decorator
+        return isinstance(called, ast.Attribute) and ast.unparse(called.value) in self.studies
+
+
+parse = lru_cache(maxsize=256)(Syntax)
+
+
+def _is_main(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and "__name__" in names_used(statement.test)
+
+
+@lru_cache(maxsize=4096)
+def names_used(node: ast.AST) -> set[str]:
+    """The global names that this code reads; its arguments and local names are none."""
+    tables = [symtable.symtable(ast.unparse(node), "", "exec")]
+    for table in tables:
+        tables.extend(table.get_children())
+    symbols = (symbol for table in tables for symbol in table.get_symbols())
+    return {s.get_name() for s in symbols if s.is_global() and s.is_referenced()}
+
+
+def texts(node: ast.AST) -> Iterator[tuple[str, bool]]:
+    """The strings in this code, and whether the words of each may name variables.
+
+    Those of a formula or a query may. Those of a dict's key or of a message do not.
+    """
+    labels: set[ast.AST | None] = set()
+    for part in ast.walk(node):
+        if isinstance(part, ast.Dict):
+            labels.update(part.keys)
+        elif isinstance(part, ast.Subscript):
+            labels.add(part.slice)
+        elif isinstance(part, ast.Assert) and part.msg:
+            labels.update(ast.walk(part.msg))
+        elif isinstance(part, ast.Raise) or _calls(part, "print", "warn"):
+            labels.update(ast.walk(part))
+        elif isinstance(part, ast.Constant) and type(part.value) is str:
+            yield part.value, part not in labels
+
+
+def _calls(node: ast.AST, *names: str) -> bool:
+    return isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in names
+
+
+def attributes(node: ast.AST, name: str) -> set[str]:
+    """The attributes of a name that this code reads."""
+    parts = (part for part in ast.walk(node) if isinstance(part, ast.Attribute))
+    return {part.attr for part in parts if ast.unparse(part.value) == name}
+
+
+def _changed(statement: ast.stmt) -> Iterator[str]:
+    """The names that a statement assigns into, or calls a method of for its effect."""
+    for part in ast.walk(statement):
+        if isinstance(part, ast.Attribute | ast.Subscript) and not isinstance(part.ctx, ast.Load):
+            yield _root(part)
+        elif isinstance(part, ast.Expr) and isinstance(
+            getattr(part.value, "func", None), ast.Attribute
+        ):
+            yield _root(part.value)
+
+
+def _root(node: ast.AST) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def imports(node: ast.AST) -> Iterator[str]:
+    """Dotted names of all that this code imports, at any depth; relative ones begin with dots."""
+    for part in ast.walk(node):
+        if isinstance(part, ast.Import):
+            yield from (alias.name for alias in part.names)
+        elif isinstance(part, ast.ImportFrom):
+            stem = "." * part.level + (f"{part.module}." if part.module else "")
+            yield from (stem + alias.name for alias in part.names)
+        elif isinstance(part, ast.Call) and ast.unparse(part.func).endswith(_IMPORTERS):
+            named = part.args and isinstance(part.args[0], ast.Constant)
+            yield str(ast.literal_eval(part.args[0])) if named else COMPUTED
+
+
+def _one_import_each(statement: ast.stmt) -> list[ast.stmt]:
+    if isinstance(statement, ast.Import):
+        return [ast.Import([alias]) for alias in statement.names]
+    if isinstance(statement, ast.ImportFrom):
+        return [ast.ImportFrom(statement.module, [a], statement.level) for a in statement.names]
+    return [statement]

@@ -1,0 +1,69 @@
+"""Telling whether stored files are intact and current."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from simstudy.storage import FORMAT, checksum, write_atomically
+
+
+def write_checked(folder: Path, content: bytes, suffix: str) -> Path:
+    """Store content under its own checksum, by which `intact` will know it."""
+    name = hashlib.sha256(content).hexdigest()[:32]
+    return write_atomically(folder / f"{name}{suffix}", content)
+
+
+def intact(path: Path) -> bool:
+    """Whether a file from `write_checked` is there, and still holds what was written."""
+    with suppress(FileNotFoundError):
+        return checksum(path) == path.stem
+    return False
+
+
+def write_json(path: Path, content: Any) -> None:
+    """Replace the file with this content."""
+    write_atomically(path, json.dumps(content, indent=1).encode())
+
+
+def read_json(path: Path) -> Any:
+    """The file's content, or None if it is absent or damaged."""
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads(path.read_bytes())
+    return None
+
+
+class Stamp:
+    """A record of what some files were made from, and of what they held."""
+
+    def __init__(self, folder: Path, step: str) -> None:
+        self.folder, self.path = folder, folder / f".{step}.json"
+
+    def read(self) -> dict[str, Any]:
+        """The record, which is empty if there is none."""
+        return read_json(self.path) or {"inputs": None, "files": {}}
+
+    def damaged(self) -> list[Path]:
+        """The recorded files that are now missing or different."""
+        files = {self.folder / name: held for name, held in self.read()["files"].items()}
+        return [path for path, held in files.items() if not path.exists() or checksum(path) != held]
+
+    def holds(self, inputs: object) -> bool:
+        """Whether the files were made from these inputs, and are untouched."""
+        return bool(self.read()["inputs"] == inputs) and not self.damaged()
+
+    def remove(self) -> None:
+        """Delete the record, and those of its files that are untouched."""
+        self.write(None, [])
+        self.path.unlink()
+
+    def write(self, inputs: object, paths: Iterable[Path]) -> None:
+        """Record new files, and remove the untouched ones of ours that they leave behind."""
+        files = {path.name: checksum(path) for path in paths}
+        for name, held in self.read()["files"].items():
+            old = self.folder / Path(name).name
+            if name not in files and old.exists() and checksum(old) == held:
+                old.unlink()
+        write_json(self.path, {"format": FORMAT, "inputs": inputs, "files": files})

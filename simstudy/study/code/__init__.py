@@ -1,1 +1,0 @@
-"""Reading a study's source, and digesting whatever in it decides the numbers."""

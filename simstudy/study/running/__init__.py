@@ -1,1 +1,0 @@
-"""Calling the user's functions, in a supervised process that may fail, hang or die."""

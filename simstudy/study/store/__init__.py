@@ -1,1 +1,0 @@
-"""The files under `results/<study>/`."""

@@ -1,0 +1,139 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from simstudy import StudyError
+from simstudy.engine import published
+
+READERS = """
+    import functools
+    from pathlib import Path
+
+    @functools.cache
+    def shift():
+        return float(Path("shift.txt").read_text())
+
+    @study.generator
+    def shifted():
+        return {"x": shift()}
+
+    @study.method
+    def same(x):
+        return {"estimate": x}
+"""
+
+
+def test_a_file_that_runs_read_outdates_them_and_their_data(project):
+    project.write(READERS, "replicates=3, store_data=True", generator=False)
+    for shift in (1, 2, 1):
+        Path("shift.txt").write_text(str(shift))
+        assert set(project.run()["estimate"]) == {shift}
+        assert set(project.table("data/shifted")["x"]) == {shift}
+        assert project.to_do() == {}
+    Path("shift.txt").write_text("3")
+    ((*_, reason),) = project.plan().reasons()
+    assert reason.endswith("has changed: shift.txt")
+
+
+@pytest.mark.parametrize(
+    "write",
+    ["Path('scratch').write_text(str(x[0]))", "os.system(f'sleep 0.01; echo {x[0]} > scratch')"],
+)
+def test_a_methods_own_scratch_file_is_no_input(project, write):
+    Path("scratch").write_text("left by an earlier run")
+    body = f"""
+    import os
+    from pathlib import Path
+
+    @study.method
+    def through_a_file(x):
+        {write}
+        return {{"estimate": float(Path("scratch").read_text())}}
+    """
+    assert set(project.write(body).run()["run_status"]) == {"ok"}
+    assert project.to_do() == {}
+
+
+def test_a_file_that_changes_during_the_run_gives_no_table(project):
+    Path("shift.txt").write_text("1")
+    body = """
+    import os
+
+    @study.method
+    def overtaken():
+        with open("shift.txt") as file:
+            shift = float(file.read())
+        os.system("echo 2 > shift.txt")
+        return {"estimate": shift}
+    """
+    project.write(body)
+    with pytest.raises(StudyError, match=r"During the run.*shift\.txt"):
+        project.run()
+    assert not (project.results / "runs.parquet").exists()
+
+
+def store(value):
+    table = pd.DataFrame({"a": [value]})
+    table.to_parquet("a.parquet")
+    table.to_csv("a.csv")
+    with closing(sqlite3.connect("a.db")) as database:
+        table.to_sql("t", database, if_exists="replace")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "pd.read_parquet('a.parquet')",
+        "pd.read_sql('select a from t', sqlite3.connect('a.db'))",
+        "pd.read_csv('a.csv')",
+    ],
+)
+@pytest.mark.parametrize(
+    "use",
+    [
+        "@study.setup\ndef s():\n    return {'a': load()}\n"
+        "@study.method\ndef m(a):\n    return {'b': a}",
+        "@study.method\ndef m():\n    return {'b': load()}",
+        "load()\n@study.method\ndef m():\n    return {'b': load()}",
+    ],
+    ids=["setup", "method", "cached while loading"],
+)
+def test_tables_are_watched_however_they_are_read(project, source, use):
+    loader = f"@functools.cache\ndef load():\n    return {source}['a'][0]\n"
+    project.write(f"import functools, sqlite3\nimport pandas as pd\n{loader}{use}", "replicates=1")
+    for value in (1, 2):
+        store(value)
+        assert set(project.run()["b"]) == {value}
+
+
+def test_a_database_that_the_runs_write_to_is_no_input(project):
+    store(1)
+    body = """
+    import sqlite3
+
+    @study.method
+    def logged():
+        with sqlite3.connect("a.db") as database:
+            database.execute("insert into t values (1, 1)")
+        return {}
+    """
+    assert set(project.write(body).run()["run_status"]) == {"ok"}
+
+
+def test_the_results_know_which_file_has_changed_since(project):
+    Path("shift.txt").write_text("1")
+    project.write(READERS, "replicates=3", generator=False).run()
+
+    def said():
+        with project.supervisor() as supervisor:
+            return published.mismatch(supervisor, published.stored_description(supervisor))
+
+    assert said() is None
+    Path("shift.txt").write_text("2")
+    assert "shift.txt has been changed" in said()
+    assert "shift.txt has been changed" in project.command("replay", "toy", "--row", 0)
+    Path("shift.txt").unlink()  # as when the data stay on a cluster
+    assert said() is None
