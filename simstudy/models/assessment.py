@@ -21,11 +21,36 @@ from simstudy.models.table import learn_inputs, read_labels, read_response
 def assess(
     model: BaseEstimator, X: Any, y: Any, *, cv: Any = 5, random_state: Any = None
 ) -> pd.DataFrame:
-    """Print and return the held-out performance of `model` and of two baselines.
+    """Print a model's held-out performance, beside that of a linear fit and of a constant.
 
-    A copy of the model is fitted afresh in each fold, choice of decay included. `loss` is the
-    mean squared error or log loss; `vs_linear` is its excess over the linear fit's on the same
-    rows, and `se` is the standard error of that.
+    Parameters
+    ----------
+    model : estimator
+        Any scikit-learn regressor or classifier. A copy is fitted afresh in each fold, choice of
+        decay included.
+    X, y
+        The inputs and the response.
+    cv : int, splitter or list of splits
+        The folds.
+    random_state : int, Generator or RandomState, optional
+        Seeds the folds. None is 0 or, in a study's run, a draw from its stream.
+
+    Returns
+    -------
+    DataFrame
+        What was printed, a row a contender. `loss` is the mean squared error or log loss;
+        `vs_linear` is its excess over the linear fit's on the same rows, and `se` is the standard
+        error of that. `auc` compares rows of the same fold.
+
+    Examples
+    --------
+    >>> from simstudy.models import NetRegressor
+    >>> X = np.linspace(-2, 2, 50)[:, None]
+    >>> y = np.sin(2 * X[:, 0])
+    >>> table = assess(NetRegressor(4, decay=0.001), X, y)  # doctest: +ELLIPSIS
+    5-fold cross-validation, 50 of 50 rows held out; ...
+    >>> table["loss"].idxmin()
+    'NetRegressor'
     """
     inputs, table = _read(X)
     classify = is_classifier(model)

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.preprocessing import LabelEncoder
 
 from simstudy.models.columns import MAX_LEVELS, listing
-from simstudy.models.network import Net
+from simstudy.models.network import Net, describe
 from simstudy.models.table import read_labels
 from simstudy.models.trainer import probabilities
 from simstudy.nets import Fit
@@ -16,19 +16,49 @@ from simstudy.nets.checks import check_choice
 
 
 class NetClassifier(ClassifierMixin, Net):
-    __doc__ = f"""Classification; `output` is "logistic" (the default for two classes) or "softmax".
+    __doc__ = describe(
+        """A network for classes; `output` is "logistic" (the default for two) or "softmax".
 
-    One logistic output gives the probability of the second of `classes_`. With more classes
-    each has its own, and `predict_proba` rescales them to sum to one.
-
-    {Net.__doc__}"""
+        One logistic output gives the probability of the second of `classes_`. With more classes
+        each has its own, and `predict_proba` rescales them to sum to one.
+        """,
+        """
+        >>> X = pd.DataFrame({"dose": range(20)})
+        >>> y = np.where(X["dose"].between(5, 14), "helps", "fails")
+        >>> NetClassifier(hidden=3, decay=0.01).fit(X, y).predict({"dose": [1, 10]}).tolist()
+        ['fails', 'helps']
+        """,
+    )
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A column for each of `classes_`."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The inputs. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            A row a case, and a column for each of `classes_`.
+        """
         outputs = self._outputs(X)
         return outputs if self.fits_[0].output == "softmax" else probabilities(outputs)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict the likeliest class.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The inputs. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            Labels from `classes_`.
+        """
         outputs = self._outputs(X)
         codes = outputs.argmax(axis=1) if outputs.shape[1] > 1 else outputs[:, 0] > 0.5
         return self.classes_.take(codes)
@@ -60,5 +90,5 @@ class NetClassifier(ClassifierMixin, Net):
         return np.log(chances[np.arange(len(codes)), codes])
 
     def _other_parameters(self, fit: Fit) -> int:
-        """Softmax ignores what its scores share, so one output's weights are redundant."""
+        """Softmax depends only on differences of scores, so one output's weights are redundant."""
         return -fit.layers[-1].shape[1] if fit.output == "softmax" else 0

@@ -13,12 +13,24 @@ from simstudy.models.table import read_labels
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Confusion:
-    """`table` counts the cases, with a row a predicted class and a column an actual one."""
+    """A confusion matrix and the rates that follow from it, as `confusion` returns them.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The counts, with a row a predicted class and a column an actual one.
+
+    Examples
+    --------
+    >>> Confusion(pd.DataFrame([[8, 1], [2, 9]])).rates["sensitivity"].tolist()
+    [0.8, 0.9]
+    """
 
     table: pd.DataFrame
 
     @property
     def accuracy(self) -> float:
+        """The share of the cases that were predicted rightly."""
         counts = self.table.to_numpy()
         return float(counts.trace() / counts.sum())
 
@@ -52,7 +64,25 @@ class Confusion:
 
 
 def confusion(actual: Any, predicted: Any, sample_weight: Any = None) -> Confusion:
-    """Tabulate predicted against actual classes."""
+    """Tabulate predicted against actual classes.
+
+    Parameters
+    ----------
+    actual, predicted : array
+        A label a case.
+    sample_weight : array, optional
+        A weight a case.
+
+    Returns
+    -------
+    Confusion
+        Print it to see the counts, the accuracy and each class's rates.
+
+    Examples
+    --------
+    >>> confusion(["ill", "ill", "well", "well"], ["ill", "well", "well", "well"]).accuracy
+    0.75
+    """
     if len(actual) != len(predicted):
         raise ValueError(f"There are {len(actual)} actual classes but {len(predicted)} predicted.")
     actual, predicted = read_labels(actual, len(actual)), read_labels(predicted, len(actual))

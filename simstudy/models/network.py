@@ -1,60 +1,75 @@
-"""What the network regressor and classifier share: settings, training and inspection."""
+"""What the network regressor and classifier share: their settings and training."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
+from inspect import cleandoc
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from simstudy.models.folds import validation_rows
 from simstudy.models.held_out import MANY_ROWS, compare_decays
+from simstudy.models.inspection import InspectableNet
 from simstudy.models.settings import read_monotone, read_seed
 from simstudy.models.table import (
     encode_inputs,
     learn_inputs,
     read_case_weights,
-    read_inputs,
     refuse_bad_cells,
 )
 from simstudy.models.trainer import Recipe, Trainer
-from simstudy.nets import Activation, Fit, Loss, Settings
+from simstudy.nets import Activation, Loss, Settings
 from simstudy.nets.checks import check_choice, check_count, check_numbers
 
 
-class Net(BaseEstimator, ABC):
-    """A feed-forward network that minimises the summed loss plus `decay` times a penalty.
+class Net(InspectableNet):
+    """The network minimises the summed loss plus `decay` times a penalty.
 
     Parameters
     ----------
-    hidden : the number of hidden units, or a tuple with one a layer. 0 is linear or logistic
-        regression with no penalty; () is the same with the penalty.
-    decay : the strength of the penalty. None chooses it by cross-validation.
-    cv : the folds that choose `decay`: a number, a scikit-learn splitter or a list of splits.
-        None is five folds, of which a table of over 2,000 rows uses only the first.
-    starts : how many networks to train. None is ten for an average or bagging; for the best, it
-        is five where `decay` is chosen on up to 2,000 rows, and otherwise one.
-    combine : "best" keeps the lowest objective, "average" averages the predictions, and
-        "bagging" averages fits to bootstrap samples.
-    start_weights : a vector in the order of `weight_table`, or a row for each of the first starts.
-    monotone : {column: "up" or "down"}.
-    early_stopping : hold out `validation_fraction` of the rows, and keep the weights that did
-        best on them.
-    verbose : True shows progress, False does not, and None does once a fit proves slow.
-    activation, output, loss, penalty, penalize_biases, fixed, standardize, optimizer, max_iter,
-    tol, learning_rate, momentum, batch_size, patience, history : see `simstudy.nets.Settings`.
+    hidden : int or tuple of int
+        The number of hidden units, or one number a layer. 0 is linear or logistic regression with
+        no penalty; () is the same with the penalty.
+    decay : float, optional
+        The strength of the penalty. None chooses it by cross-validation.
+    cv : int, splitter or list of splits, optional
+        The folds that choose `decay`. None is five, of which a table of over 2,000 rows uses only
+        the first.
+    starts : int, optional
+        How many networks to train. None is ten for an average or bagging; for the best, it is five
+        where `decay` is chosen on up to 2,000 rows, and otherwise one.
+    combine : {"best", "average", "bagging"}
+        Keep the lowest objective, average the predictions, or average fits to bootstrap samples.
+    start_weights : array, optional
+        A vector in the order of `weight_table`, or a row for each of the first starts.
+    monotone : dict, optional
+        {column: "up" or "down"}, for columns with which the prediction must rise or fall.
+    early_stopping : bool
+        Whether to hold out some rows, and keep the weights that did best on them.
+    validation_fraction : float
+        The share of the rows that early stopping holds out.
+    verbose : bool, optional
+        True shows progress, False does not, and None does once a fit proves slow.
+    random_state : int, Generator or RandomState, optional
+        Seeds the starts and folds. None is 0 or, in a study's run, a draw from its stream.
+    activation, output, loss, penalty, penalize_biases, fixed, standardize
+        The model: see `simstudy.nets.Settings`.
+    optimizer, max_iter, tol, learning_rate, momentum, batch_size, patience, history
+        The training: see `simstudy.nets.Settings`.
 
     Attributes
     ----------
-    objective_, n_iter_, converged_ : over several networks, the mean, the most, and whether all.
-    decay_ : the decay used; `cv_results_` has the held-out loss of each that was tried, or is None.
-    fits_ : the networks that predict. `starts_` tabulates every start.
-    input_names_, output_names_ : the names of the input and output units.
+    objective_, n_iter_, converged_
+        Over several networks: the mean, the most, and whether all did.
+    decay_ : float
+        The decay that was used.
+    cv_results_ : DataFrame or None
+        The held-out loss of each decay that was tried.
+    fits_ : list of simstudy.nets.Fit
+        The networks that predict. `starts_` tabulates every start.
+    input_names_, output_names_ : list
+        The names of the input and output units.
     """
-
-    output_names_: list
 
     def __init__(
         self,
@@ -114,7 +129,23 @@ class Net(BaseEstimator, ABC):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
-        """`validation` is True for each row to validate on, in place of a random fraction."""
+        """Choose the decay if none is given, and train the networks.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The inputs, a row a case. Text and categorical columns become indicators.
+        y : array
+            The response.
+        sample_weight : array, optional
+            A weight a row: 2 counts the row twice, and 0 leaves it out.
+        validation : array of bool, optional
+            True for each row to validate on, in place of a random fraction.
+
+        Returns
+        -------
+        self
+        """
         trainer = self.prepare(X, y, sample_weight, validation)
         self.decay_, self.cv_results_ = self.decay, None
         if np.array_equal(self.hidden, 0):
@@ -162,72 +193,6 @@ class Net(BaseEstimator, ABC):
             verbose=self.verbose,
         )
 
-    @property
-    def starts_(self) -> pd.DataFrame:
-        """A row a start: its objective, its iterations, how it ended and whether it is kept."""
-        return pd.DataFrame(
-            [
-                (fit.objective, fit.iterations, fit.ending, fit in self.fits_)
-                for fit in self.committee_.tried
-            ],
-            columns=["objective", "iterations", "ending", "kept"],
-        ).rename_axis("start")
-
-    def weight_table(self, member: int = 0) -> pd.DataFrame:
-        """The weights of `fits_[member]`, numbered as in `start_weights` and `fixed`."""
-        check_is_fitted(self)
-        names = self.unit_names()
-        links = [
-            (layer, sender, receiver)
-            for layer in range(1, len(names))
-            for receiver in names[layer]
-            for sender in ["bias", *names[layer - 1]]
-        ]
-        table = pd.DataFrame(links, columns=["layer", "from", "to"])
-        return table.assign(weight=self.fits_[member].weights)
-
-    def unit_names(self) -> list[list[str]]:
-        """A list a layer, from the inputs on. h2.1 is the first unit of the second hidden layer."""
-        sizes = self.fits_[0].network.sizes[1:-1]
-        prefixes = ["h"] if len(sizes) == 1 else [f"h{i + 1}." for i in range(len(sizes))]
-        hidden = [
-            [f"{prefix}{unit + 1}" for unit in range(size)]
-            for prefix, size in zip(prefixes, sizes, strict=True)
-        ]
-        return [self.input_names_, *hidden, [str(name) for name in self.output_names_]]
-
-    def generalized_weights(self, X: Any) -> pd.DataFrame:
-        """d logit(output) / d input for each row; for a linear output, d output / d input.
-
-        With several outputs the columns are (output, input).
-        """
-        inputs = read_inputs(self, X)
-        slopes = self.committee_.generalized_weights(inputs)
-        columns = pd.MultiIndex.from_product([self.output_names_, self.input_names_])
-        return pd.DataFrame(
-            slopes.reshape(len(slopes), -1),
-            index=X.index if isinstance(X, pd.DataFrame) else None,
-            columns=columns if len(self.output_names_) > 1 else self.input_names_,
-        )
-
-    def aic(self, X: Any, y: Any) -> float:
-        """Akaike's criterion on the training data. Every free weight counts, whatever the decay."""
-        log_likelihoods, parameters = self._likelihood(X, y)
-        return float(-2 * log_likelihoods.sum() + 2 * parameters)
-
-    def bic(self, X: Any, y: Any) -> float:
-        """Schwarz's criterion on the training data."""
-        log_likelihoods, parameters = self._likelihood(X, y)
-        return float(-2 * log_likelihoods.sum() + np.log(len(log_likelihoods)) * parameters)
-
-    def _likelihood(self, X: Any, y: Any) -> tuple[np.ndarray, int]:
-        check_is_fitted(self)
-        if len(self.fits_) > 1:
-            raise ValueError("AIC and BIC need one network, not an average: use combine='best'.")
-        fit = self.fits_[0]
-        parameters = len(fit.weights) - len(self.fixed or ()) + self._other_parameters(fit)
-        return self._log_likelihoods(X, y), parameters
-
     def _outputs(self, X: Any) -> np.ndarray:
         X = encode_inputs(self, X)
         try:
@@ -258,10 +223,8 @@ class Net(BaseEstimator, ABC):
     def _learn_response(self, y: Any, rows: int) -> tuple[np.ndarray, np.ndarray | None, str]:
         """The targets with a column an output, any class codes, and the kind of output."""
 
-    @abstractmethod
-    def _log_likelihoods(self, X: Any, y: Any) -> np.ndarray:
-        """One for each row."""
 
-    @abstractmethod
-    def _other_parameters(self, fit: Fit) -> int:
-        """What to add to the number of weights to count the likelihood's parameters."""
+def describe(summary: str, example: str) -> str:
+    """A network estimator's docstring: its own summary and example, around what all share."""
+    parts = summary, Net.__doc__ or "", f"Examples\n--------\n{cleandoc(example)}"
+    return "\n\n".join(map(cleandoc, parts))

@@ -24,15 +24,30 @@ class ProjectionPursuit(RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    terms : the number of ridge functions; None adds terms, up to `max_terms`, while generalised
-        cross-validation improves.
-    max_iter : the most Gauss-Newton steps after a term is added.
-    random_state : seeds the random directions among those tried for a new term.
+    terms : int, optional
+        The number of ridge functions. None adds terms while generalised cross-validation improves.
+    max_terms : int
+        The most that are added when `terms` is None.
+    max_iter : int
+        The most Gauss-Newton steps after a term is added.
+    random_state : int, Generator or RandomState, optional
+        Seeds the directions that are tried. None is 0 or, in a study's run, a draw from its stream.
 
     Attributes
     ----------
-    directions_ : a unit vector for each term, in the units of the inputs.
-    n_iter_ : the Gauss-Newton steps taken after the last term was added.
+    directions_ : ndarray
+        A unit vector for each term, in the units of the inputs.
+    intercept_ : float
+        The mean response.
+    n_iter_ : int
+        The Gauss-Newton steps of the last refinement.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> model = ProjectionPursuit(terms=1).fit(X, np.sin(0.6 * X[:, 0] + 0.8 * X[:, 1]))
+    >>> np.abs(model.directions_).round(2).tolist()
+    [[0.6, 0.8, 0.0]]
     """
 
     def __init__(
@@ -52,6 +67,19 @@ class ProjectionPursuit(RegressorMixin, BaseEstimator):
         return hasattr(self, "coefficients_")
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Find the directions and their ridge functions.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The inputs, a row a case.
+        y : array
+            One numeric response.
+
+        Returns
+        -------
+        self
+        """
         terms = self.max_terms if self.terms is None else self.terms
         terms = check_count("max_terms" if self.terms is None else "terms", terms, 1)
         check_count("max_iter", self.max_iter, 1)
@@ -70,7 +98,18 @@ class ProjectionPursuit(RegressorMixin, BaseEstimator):
         return self
 
     def ridge_functions(self, X: Any) -> np.ndarray:
-        """Each term's contribution, a column a term. With `intercept_` they sum to `predict`."""
+        """Compute each term's contribution to the prediction.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The inputs. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            A column a term. With `intercept_`, a row sums to the prediction.
+        """
         X = read_inputs(self, X)
         values = np.empty((len(X), len(self.directions_)))
         for rows in blocks(len(X)):
@@ -78,6 +117,18 @@ class ProjectionPursuit(RegressorMixin, BaseEstimator):
         return values
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict the response.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The inputs. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            A number a case.
+        """
         return self.ridge_functions(X).sum(axis=1) + self.intercept_
 
     def _project(self, X: np.ndarray) -> np.ndarray:

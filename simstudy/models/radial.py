@@ -28,17 +28,32 @@ class RadialBasisNetwork(RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    hidden : the number of units; at most one for each distinct row.
-    sharpness : b, on the standardised inputs. None chooses it by leave-one-out error.
-    decay : the penalty on the squared output weights. None chooses it likewise.
-    standardize : whether distances are measured between standardised inputs.
-    random_state : seeds k-means.
+    hidden : int
+        The number of units; at most one for each distinct row.
+    sharpness : float, optional
+        b, on the standardised inputs. None chooses it by leave-one-out error.
+    decay : float, optional
+        The penalty on the squared output weights. None chooses it likewise.
+    standardize : bool
+        Whether distances are measured between standardised inputs.
+    random_state : int, Generator or RandomState, optional
+        Seeds k-means. None is 0 or, in a study's run, a draw from its stream.
 
     Attributes
     ----------
-    centres_ : a row for each unit, in the units of the inputs.
-    sharpness_, decay_ : the values used.
-    coef_, intercept_ : the output layer.
+    centres_ : ndarray
+        A row for each unit, in the units of the inputs.
+    sharpness_, decay_ : float
+        The values that were used.
+    coef_, intercept_
+        The output layer.
+
+    Examples
+    --------
+    >>> X = np.linspace(-2, 2, 50)[:, None]
+    >>> y = np.sin(2 * X[:, 0])
+    >>> RadialBasisNetwork(hidden=8).fit(X, y).score(X, y) > 0.99
+    True
     """
 
     def __init__(
@@ -65,6 +80,19 @@ class RadialBasisNetwork(RegressorMixin, BaseEstimator):
         return hasattr(self, "coef_")
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Place the units, and fit the output layer.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The inputs, a row a case.
+        y : array
+            One or several numeric responses.
+
+        Returns
+        -------
+        self
+        """
         check_count("hidden", self.hidden, 1)
         for name in ("sharpness", "decay"):
             if getattr(self, name) is not None:
@@ -87,6 +115,18 @@ class RadialBasisNetwork(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict the response.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The inputs. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            In the units of y, and a vector if y was one.
+        """
         X = read_inputs(self, X)
         predictions = np.empty((len(X), *self.coef_.shape[1:]))
         for rows in blocks(len(X)):

@@ -7,16 +7,22 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
-from simstudy.models.network import Net
+from simstudy.models.network import Net, describe
 from simstudy.models.table import read_response
 from simstudy.nets import Fit
 from simstudy.nets.checks import check_choice
 
 
 class NetRegressor(RegressorMixin, Net):
-    __doc__ = f"""Regression on one or several responses; `output` is "linear" or "logistic".
-
-    {Net.__doc__}"""
+    __doc__ = describe(
+        """A network for one or several numeric responses; `output` is "linear" or "logistic".""",
+        """
+        >>> X = np.linspace(-2, 2, 50)[:, None]
+        >>> y = np.sin(2 * X[:, 0])
+        >>> NetRegressor(hidden=4, decay=0.001).fit(X, y).score(X, y) > 0.99
+        True
+        """,
+    )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -24,6 +30,18 @@ class NetRegressor(RegressorMixin, Net):
         return tags
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict the response.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            The inputs. A frame's columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            In the units of y, and a vector if y was one.
+        """
         outputs = self._outputs(X)
         return outputs[:, 0] if self.vector_response_ else outputs
 

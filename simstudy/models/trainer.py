@@ -100,8 +100,9 @@ class Trainer:
     def _distinct_rows(self, weights: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, list]:
         """The data and each lane's case weights, with a small table's rows sorted and merged.
 
-        Last-bit differences grow into different minima. After merging, shuffling the rows or
-        repeating one in place of weighting it gives the very same fit.
+        Sums in another order round differently, which can end in another minimum. After merging,
+        shuffling the rows or
+        repeating one in place of weighting it gives the same fit.
         """
         X, targets = self.X, self.targets
         vectors = {id(vector): vector for vector in weights}

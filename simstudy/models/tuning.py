@@ -24,11 +24,36 @@ def cross_validate(
     cv: Any = 10,
     sample_weight: Any = None,
 ) -> pd.DataFrame:
-    """The held-out loss of each size with each decay, best first, all fitted in one batch.
+    """Find the held-out loss of each size with each decay, fitting all folds in one batch.
 
-    `hidden` and `decay` list the levels; left out, they are the model's own, or the decays that
-    it would try. `loss` is the mean log loss or squared error, `se` its standard error over the
-    rows, `error` the share misclassified, and `converged` the share of the fits that did.
+    Parameters
+    ----------
+    model : NetRegressor or NetClassifier
+        It supplies all the other settings, and is left unfitted.
+    X, y
+        The inputs and the response.
+    hidden, decay : iterable, optional
+        The levels. Left out, they are the model's own, or the decays that it would try.
+    cv : int, splitter or list of splits
+        The folds.
+    sample_weight : array, optional
+        A weight a row.
+
+    Returns
+    -------
+    DataFrame
+        A row a setting, best first. `loss` is the mean log loss or squared error, `se` its
+        standard error over the rows, `error` the share misclassified, and `converged` the share of
+        the fits that did.
+
+    Examples
+    --------
+    >>> from simstudy.models import NetRegressor
+    >>> X = np.linspace(-2, 2, 50)[:, None]
+    >>> y = np.sin(2 * X[:, 0])
+    >>> table = cross_validate(NetRegressor(), X, y, hidden=[1, 4], decay=[0.001, 1], cv=5)
+    >>> table.loc[0, ["hidden", "decay"]].tolist()
+    [4.0, 0.001]
     """
     trainer = _prepare(model, X, y, sample_weight)
     sizes = _levels("hidden", [model.hidden] if hidden is None else hidden)
@@ -49,9 +74,34 @@ def learning_curve(
     cv: Any = 5,
     sample_weight: Any = None,
 ) -> pd.DataFrame:
-    """Training and held-out loss when each fold trains on a growing share of its rows.
+    """Find the training and held-out loss when each fold trains on a growing share of its rows.
 
-    A model without a decay has it chosen once, on all the rows.
+    Parameters
+    ----------
+    model : NetRegressor or NetClassifier
+        If it has no decay, one is chosen once, on all the rows.
+    X, y
+        The inputs and the response.
+    shares : iterable of float
+        The shares of each fold's training rows.
+    cv : int, splitter or list of splits
+        The folds.
+    sample_weight : array, optional
+        A weight a row.
+
+    Returns
+    -------
+    DataFrame
+        A row a share: the mean number of `rows`, the `training_loss`, and the held-out `loss`
+        with its `se`; for classes, the held-out `error` too.
+
+    Examples
+    --------
+    >>> from simstudy.models import NetRegressor
+    >>> X = np.linspace(-2, 2, 50)[:, None]
+    >>> y = np.sin(2 * X[:, 0])
+    >>> learning_curve(NetRegressor(4, decay=0.01), X, y, shares=[0.5, 1])["rows"].tolist()
+    [20.0, 40.0]
     """
     shares = sorted(_levels("shares", shares))
     if not 0 < shares[0] <= shares[-1] <= 1:

@@ -1,4 +1,4 @@
-"""Many feed-forward networks trained at once, in float64 NumPy: arrays in, arrays out.
+"""Many feed-forward networks trained at once, in NumPy: arrays in, arrays out.
 
 `fit_grid` crosses sizes, decays and random starts on one data set::
 

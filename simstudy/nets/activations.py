@@ -13,7 +13,22 @@ HALF = np.array(0.5, np.float32)  # NumPy converts a Python number anew at every
 
 @dataclass(frozen=True)
 class Activation:
-    """Your own activation: `function(z)` and its `derivative(z)`, both elementwise."""
+    """Your own activation for the hidden units.
+
+    Parameters
+    ----------
+    function, derivative : callable
+        Each takes an array of scores, and works elementwise.
+
+    Examples
+    --------
+    >>> from simstudy.nets import fit_grid
+    >>> X = np.linspace(-2, 2, 50)[:, None]
+    >>> y = np.sin(2 * X[:, 0])
+    >>> sine = Activation(np.sin, np.cos)
+    >>> fit_grid(X, y, 2, 0.01, starts=1, activation=sine)[0].objective < 1
+    True
+    """
 
     function: Callable[[Array], Array]
     derivative: Callable[[Array], Array]
@@ -23,7 +38,7 @@ class Activation:
         return weights
 
     def apply(self, z: Array, out: Array) -> None:
-        """Write the activations to `out`. `z` is left in whatever state `slope` needs."""
+        """Write the activations to `out`. It may overwrite `z`, if `slope` does not need it."""
         out[...] = self.function(z)
 
     def slope(self, z: Array, a: Array) -> Array:
@@ -74,6 +89,7 @@ def _relu_derivative(z: Array) -> Array:
     return (z > 0).astype(float)
 
 
+#: The built-in activations, by the name that the setting `activation` takes.
 ACTIVATIONS = {
     "logistic": _Logistic(logistic, _logistic_derivative),
     "tanh": _Tanh(np.tanh, _tanh_derivative),

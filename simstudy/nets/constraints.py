@@ -29,7 +29,7 @@ class Constraints:
         return bool(len(self.fixed) or len(self.signed))
 
     def parameters(self, weights: Array) -> Array:
-        """Where to start. A signed weight keeps its size and takes the sign that it must have."""
+        """The start's parameters. A signed weight keeps its size and takes the required sign."""
         theta = weights.copy()
         theta[:, self.signed] = np.log(np.maximum(np.abs(weights[:, self.signed]), 1e-8))
         return theta

@@ -15,18 +15,39 @@ from simstudy.nets.scale import Scale
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """One network, and how its training went.
+    """One trained network, as `fit_grid` and `fit_many` return it. It is read-only.
 
-    hidden, decay: as they were asked for.
-    start: its number among the starts of `fit_grid`; 0 from `fit_many`.
-    objective: loss plus penalty at `weights`, on the standardised scale; infinite if it diverged.
-    ending: "converged"; "max_iter"; "early_stop" (on the validation rows); "stalled" (the
-        objective falls no further, yet the gradient is above `tol`); or "diverged" (the
-        objective is not finite, or ended over twice as high as it began).
-    weights: layer by layer, by receiving unit, bias first; on the standardised scale.
-    history, validation_history: with `history=True`, the objective and the summed validation
-        loss at the start and after each iteration.
-    input_scale, output_scale: the `center` and `spread` by which columns were standardised.
+    Attributes
+    ----------
+    hidden, decay
+        As they were asked for.
+    start : int
+        Its number among the starts of `fit_grid`; 0 from `fit_many`.
+    objective : float
+        Loss plus penalty at `weights`, on the standardised scale; infinite if it diverged.
+    iterations : int
+        How many it took.
+    ending : str
+        "converged"; "max_iter"; "early_stop" (on the validation rows); "stalled" (the objective
+        falls no further, yet the gradient is above `tol`); or "diverged" (the objective is not
+        finite, or ended over twice as high as it began).
+    weights : ndarray
+        Layer by layer, by receiving unit, bias first; on the standardised scale.
+    history, validation_history : ndarray or None
+        With `history=True`, the objective and the summed validation loss at the start and after
+        each iteration.
+    input_scale, output_scale
+        The `center` and `spread` by which the columns were standardised. An input that was
+        constant has an infinite spread, and so no effect.
+
+    Examples
+    --------
+    >>> from simstudy.nets import fit_grid
+    >>> X = np.linspace(-2, 2, 50)[:, None]
+    >>> y = np.sin(2 * X[:, 0])
+    >>> (fit,) = fit_grid(X, y, hidden=4, decay=0.001, starts=1)
+    >>> fit.converged, fit.predict(X).shape, [layer.shape for layer in fit.layers]
+    (True, (50,), [(4, 2), (1, 5)])
     """
 
     hidden: int | tuple[int, ...]
@@ -53,6 +74,7 @@ class Fit:
 
     @property
     def converged(self) -> bool:
+        """Whether `ending` is "converged"."""
         return self.ending == "converged"
 
     @property
@@ -61,7 +83,18 @@ class Fit:
         return [layer[0] for layer in self.network.layers(self.weights[None])]
 
     def predict(self, X: Any) -> Array:
-        """Predictions in the units of y, and in its shape. A diverged fit predicts NaN."""
+        """Predict the response, or the probabilities of a logistic or softmax output.
+
+        Parameters
+        ----------
+        X : array of (cases, inputs)
+            In the units of the training inputs.
+
+        Returns
+        -------
+        ndarray
+            In the units of y, and a vector if y was one. A diverged fit predicts NaN.
+        """
         X = self._check(X)
         predictions = np.empty((len(X), self.network.sizes[-1]))
         with lane_arithmetic():
@@ -72,10 +105,19 @@ class Fit:
         return predictions[:, 0] if self.vector_response else predictions
 
     def input_gradients(self, X: Any, *, logit: bool = False) -> Array:
-        """Derivatives of the predictions by the raw inputs: (cases, outputs, inputs).
+        """Differentiate the predictions by the inputs.
 
-        With `logit`, those of log(p / (1 - p)) for each predicted probability p: the generalized
-        weights. A linear output is its own logit.
+        Parameters
+        ----------
+        X : array of (cases, inputs)
+            In the units of the training inputs.
+        logit : bool
+            Differentiate log(p / (1 - p)) for each predicted probability p, which gives the
+            generalized weights. This changes nothing for a linear output.
+
+        Returns
+        -------
+        ndarray of (cases, outputs, inputs)
         """
         activation = self.network.activation
         signal, slopes = self.input_scale.rows(self._check(X)), []

@@ -12,10 +12,10 @@ Array = NDArray[Any]
 
 @contextmanager
 def lane_arithmetic() -> Iterator[None]:
-    """No warnings, since a lane that overflows says so in its own result.
+    """Silence NumPy's warnings, since a fit that overflows reports that itself; shrink its buffer.
 
-    NumPy also copies the operands of a strided operation whose rows are shorter than its buffer.
-    A small buffer leaves a lane's rows where they are.
+    NumPy copies the operands of a strided operation whose rows are shorter than the buffer, so a
+    small buffer saves those copies.
     """
     with np.errstate(all="ignore"):
         np.setbufsize(512)  # errstate restores it
@@ -38,7 +38,7 @@ class Departure:
         self.moves = list(zip(gaps.tolist(), movers.tolist(), strict=True))
 
     def compact(self, array: Array) -> Array:
-        """The remaining lanes of `array`, which is overwritten. A single one is shared."""
+        """The remaining lanes of `array`, which is overwritten. An array of one lane serves all."""
         if len(array) == 1:
             return array
         for gap, mover in self.moves:

@@ -22,9 +22,22 @@ TAO_SCALE, TAO_EFFICIENCY, TAO_NORMAL_MEAN = 1.56, 6.08, 0.07486562
 
 @dataclass(frozen=True)
 class Loss:
-    """Your own loss: `function(prediction, y)` and its `derivative` by the prediction.
+    """Your own loss, which is summed over the cases and outputs.
 
-    Both work elementwise on arrays of any shape.
+    Parameters
+    ----------
+    function, derivative : callable
+        Each takes `(prediction, y)`, and works elementwise on arrays of any shape. The derivative
+        is by the prediction.
+
+    Examples
+    --------
+    >>> from simstudy.nets import fit_grid
+    >>> X = np.linspace(-2, 2, 50)[:, None]
+    >>> y = np.sin(2 * X[:, 0])
+    >>> log_cosh = Loss(lambda p, y: np.log(np.cosh(p - y)), lambda p, y: np.tanh(p - y))
+    >>> fit_grid(X, y, 3, 0.01, starts=1, loss=log_cosh)[0].ending
+    'converged'
     """
 
     function: Callable[[Array, Array], Array]

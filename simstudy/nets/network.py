@@ -22,7 +22,27 @@ START_RANGE = 0.7
 
 
 def count_weights(inputs: int, hidden: int | Sequence[int], outputs: int = 1) -> int:
-    """The number of weights in a network, biases included."""
+    """Count a network's weights, biases included.
+
+    Parameters
+    ----------
+    inputs : int
+        The number of inputs.
+    hidden : int or tuple of int
+        The number of hidden units, or one number a layer.
+    outputs : int
+        The number of outputs.
+
+    Returns
+    -------
+    int
+        The length of `Fit.weights`, and of a vector of start weights.
+
+    Examples
+    --------
+    >>> count_weights(4, (5, 3), outputs=2)
+    51
+    """
     return _count((inputs, *check_hidden(hidden), outputs))
 
 

@@ -1,4 +1,4 @@
-"""Where networks meet optimisers: parameters in, value and gradient out, a row a lane."""
+"""What an optimiser sees of the networks: a value and a gradient for each lane's parameters."""
 
 from collections.abc import Callable, Sequence
 from math import ceil
@@ -67,7 +67,7 @@ class Objective:
         return Objective(self.network, list(self.data), self.decay.copy(), self.settings)
 
     def gradient(self, theta: Array, rows: Array | None = None) -> Array:
-        """With `rows` (lanes, cases), that of their loss and of the penalty pro rata."""
+        """With `rows` (lanes, cases), the gradient of their loss and their share of the penalty."""
         blocks, strength = self.blocks, self.strength
         if rows is not None:
             blocks = self._split(self.cases.each(lambda part: _take(part, rows)))

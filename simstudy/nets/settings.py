@@ -15,27 +15,48 @@ OPTIMIZERS = ("bfgs", "cg", "backprop", "rprop+", "rprop-", "sag", "slr")
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The keywords of `fit_grid` and `fit_many`.
+    """What all the fits of a call share: the further keywords of `fit_grid` and `fit_many`.
 
-    standardize: True centres and scales the inputs and, for a linear output, the response, by
-        their (case-weighted) means and SDs; "inputs" leaves the response raw; False leaves both.
-    activation: "logistic", "tanh", "relu", "identity" or an `Activation`.
-    output: "linear", "logistic" (each column of y in [0, 1]) or "softmax" (rows of y sum to 1).
-    loss: "squared_error", "cross_entropy", "tao" or a `Loss`. None is squared error for a linear
-        output and cross-entropy for the others.
-    penalty: "decay" (w^2) or "elimination" (w^2 / (1 + w^2)).
-    penalize_biases: whether the penalty covers the biases.
-    monotone: an entry an input: 1 if the outputs must rise with it, -1 if fall, 0 if free.
-    fixed: {position among the weights: value} for weights that are not trained; 0 excludes one.
-    optimizer: "bfgs", "cg", "backprop", "rprop+", "rprop-", "sag" or "slr".
-    max_iter: the most iterations; for backprop, passes over the data. 0 evaluates the start.
-    tol: a fit has converged when no entry of the gradient is larger. With None, bfgs and cg go on
+    Parameters
+    ----------
+    standardize : bool or "inputs"
+        True centres and scales the inputs and, for a linear output, the response, by their
+        (case-weighted) means and SDs; "inputs" leaves the response raw; False leaves both.
+    activation : {"logistic", "tanh", "relu", "identity"} or Activation
+        What a hidden unit does to its score.
+    output : {"linear", "logistic", "softmax"}
+        For "logistic" each column of y lies in [0, 1]; for "softmax" each row of y sums to 1.
+    loss : {"squared_error", "cross_entropy", "tao"} or Loss, optional
+        None is squared error for a linear output and cross-entropy for the others.
+    penalty : {"decay", "elimination"}
+        The sum of w^2, or of w^2 / (1 + w^2).
+    penalize_biases : bool
+        Whether the penalty covers the biases.
+    monotone : sequence of int, optional
+        For each input: 1 if the outputs must rise with it, -1 if they must fall, 0 if it is free.
+    fixed : dict, optional
+        {position among the weights: value} for weights that are not trained; 0 excludes one.
+    optimizer : {"bfgs", "cg", "backprop", "rprop+", "rprop-", "sag", "slr"}
+        Beyond 400 weights, "bfgs" has limited memory.
+    max_iter : int
+        The most iterations; for backprop, passes over the data. 0 evaluates the start.
+    tol : float, optional
+        A fit has converged when no entry of the gradient is larger. With None, bfgs and cg go on
         until the objective stops falling, and the others use 0.01.
-    learning_rate, momentum, batch_size: for backprop. The rate multiplies the gradient per case.
-        A batch size of None is the full batch; 1 is online learning.
-    patience: a fit with validation rows stops after this many iterations without a new lowest
-        validation loss, and keeps the weights of the lowest. None only watches the loss.
-    history: keep the objective, and any validation loss, of each iteration.
+    learning_rate, momentum : float
+        For backprop. The rate multiplies the gradient per case.
+    batch_size : int, optional
+        For backprop. None is the full batch, and 1 is online learning.
+    patience : int or None
+        A fit with validation rows stops after this many iterations without a new lowest validation
+        loss, and keeps the weights of the lowest. None only watches the loss.
+    history : bool
+        Whether to keep the objective, and any validation loss, of each iteration.
+
+    Examples
+    --------
+    >>> Settings(output="softmax").chosen_loss
+    'cross_entropy'
     """
 
     standardize: bool | Literal["inputs"] = True

@@ -23,10 +23,29 @@ LATTICE = 150
 def plot_boundary(
     model: Any, X: Any, y: Any, columns: Sequence | None = None, axes: Axes | None = None
 ) -> Figure:
-    """The predicted class over two numeric `columns` (by default the first two), and the cases.
+    """Draw the predicted class over two numeric inputs, with the cases on top.
 
-    Other inputs are held at their median or commonest level. Given `axes`, it draws there and
-    adds no legend.
+    Parameters
+    ----------
+    model : classifier
+        A fitted model with `predict_proba`.
+    X, y
+        The cases' inputs and classes.
+    columns : sequence, optional
+        The two inputs; by default, the first two numeric ones. Others are held at their median or
+        commonest level.
+    axes : matplotlib.axes.Axes, optional
+        Draw there, and add no legend.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from simstudy.models import NetClassifier
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> figure = plot_boundary(NetClassifier(3, decay=0.001).fit(X, y), X, y)
     """
     check_is_fitted(model)
     frame = pd.DataFrame(X)

@@ -25,7 +25,23 @@ MOST_PANELS = 40
 def plot_activations(
     activations: Sequence[str | Activation] = tuple(ACTIVATIONS), scales: Sequence[float] = (1,)
 ) -> Figure:
-    """Each activation of s v, for every s in `scales`: small weights keep a unit nearly linear."""
+    """Draw activation functions, to show that small weights keep a unit nearly linear.
+
+    Parameters
+    ----------
+    activations : sequence of str or Activation
+        Each gets a panel.
+    scales : sequence of float
+        Each s gets a curve: the activation of s v, against v.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> figure = plot_activations(["logistic"], scales=[0.5, 1, 10])
+    """
     figure, panels = _panels(len(activations))
     v = np.linspace(-5, 5, 401)
     for axes, activation in zip(panels, activations, strict=True):
@@ -44,7 +60,23 @@ def plot_activations(
 
 @style()
 def plot_history(model: Net) -> Figure:
-    """The objective, and any validation loss, by iteration. Starts that are not kept are grey."""
+    """Draw the objective, and any validation loss, by iteration. Starts not kept are grey.
+
+    Parameters
+    ----------
+    model : NetRegressor or NetClassifier
+        A fitted model, with `history=True`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from simstudy.models import NetRegressor
+    >>> model = NetRegressor(2, decay=0.1, history=True).fit([[0], [1], [2]], [0, 1, 4])
+    >>> figure = plot_history(model)
+    """
     check_is_fitted(model)
     if model.fits_[0].history is None:
         raise ValueError("The model kept no history: fit it with history=True.")
@@ -65,7 +97,24 @@ def plot_history(model: Net) -> Figure:
 
 @style()
 def plot_learning_curve(curve: pd.DataFrame) -> Figure:
-    """The table that `learning_curve` returns. The band is one standard error each way."""
+    """Draw the training and held-out loss, with a band of one standard error each way.
+
+    Parameters
+    ----------
+    curve : DataFrame
+        The table that `learning_curve` returns.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from simstudy.models import NetRegressor, learning_curve
+    >>> X = np.linspace(-2, 2, 50)[:, None]
+    >>> y = np.sin(2 * X[:, 0])
+    >>> figure = plot_learning_curve(learning_curve(NetRegressor(2, decay=0.1), X, y))
+    """
     figure = new_figure(4.2, 2.8)
     axes = figure.subplots()
     rows, loss = curve["rows"], curve["loss"]
@@ -79,9 +128,26 @@ def plot_learning_curve(curve: pd.DataFrame) -> Figure:
 
 @style()
 def plot_generalized_weights(model: Net, X: Any, output: Any = None) -> Figure:
-    """Each input's generalized weight against its value: a flat row of points is a linear effect.
+    """Draw each input's generalized weight against its value. A flat line is a linear effect.
 
-    With several outputs, `output` names one; by default it is the last.
+    Parameters
+    ----------
+    model : NetRegressor or NetClassifier
+        A fitted model.
+    X : DataFrame or array
+        The inputs. A frame's columns are matched by name.
+    output : optional
+        The name of one of several outputs; by default, the last.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from simstudy.models import NetRegressor
+    >>> model = NetRegressor(2, decay=0.1).fit([[0], [1], [2]], [0, 1, 4])
+    >>> figure = plot_generalized_weights(model, [[0], [1], [2]])
     """
     inputs, weights = read_inputs(model, X), model.generalized_weights(X)
     output = model.output_names_[-1] if output is None else output

@@ -21,7 +21,25 @@ NUMBERS_LEFT, NUMBERS_RIGHT = 0.72, 0.36  # how far before a unit's centre its w
 
 @style()
 def plot_network(model: Net, member: int = 0) -> Figure:
-    """Units and weights. A unit's incoming weights stand before it, and its bias inside it."""
+    """Draw the units and weights. A unit has its bias inside it, and its weights to its left.
+
+    Parameters
+    ----------
+    model : NetRegressor or NetClassifier
+        A fitted model, of up to 50 units a layer.
+    member : int
+        Which of its `fits_`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from simstudy.models import NetRegressor
+    >>> model = NetRegressor(2, decay=0.1).fit([[0], [1], [2]], [0, 1, 4])
+    >>> figure = plot_network(model)
+    """
     check_is_fitted(model)
     layers, names = model.fits_[member].layers, model.unit_names()
     if (widest := max(map(len, names))) > MOST_UNITS:

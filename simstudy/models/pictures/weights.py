@@ -17,7 +17,27 @@ MOST_NAMES = 24  # along an axis; beyond, cells shrink and names are skipped
 
 @style()
 def plot_weights(model: Net, member: int = 0, limit: float | None = None) -> Figure:
-    """A panel a layer, with a row a sender. Give two figures one `limit` to compare them."""
+    """Draw a heat map of each layer's weights, with a row for each unit that feeds it.
+
+    Parameters
+    ----------
+    model : NetRegressor or NetClassifier
+        A fitted model.
+    member : int
+        Which of its `fits_`.
+    limit : float, optional
+        The end of the colour scale. Give two figures one limit to compare them.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from simstudy.models import NetRegressor
+    >>> model = NetRegressor(2, decay=0.1).fit([[0], [1], [2]], [0, 1, 4])
+    >>> figure = plot_weights(model)
+    """
     check_is_fitted(model)
     network, names = model.fits_[member], model.unit_names()
     limit = limit or np.abs(network.weights).max() or 1.0

@@ -32,7 +32,7 @@ class Move(NamedTuple):
 
 
 class Descent(Optimizer):
-    """Each lane tries the step `-d`, cut to its radius, so a sweep is one evaluation.
+    """In a sweep each lane tries one step: `-d`, cut to its radius. There is no line search.
 
     A step that lowers the objective `f` is an iteration, and the next may be longer. Cautious
     steps waste few evaluations, and keep units from saturating early in a poor minimum.
