@@ -87,4 +87,4 @@ def _levels(name: str, levels: Any) -> list[Any]:
 
 def _rng(*coordinates: Any) -> np.random.Generator:
     digest = hashlib.sha256(repr(coordinates).encode()).digest()
-    return np.random.Generator(np.random.PCG64(int.from_bytes(digest[:16])))
+    return np.random.Generator(np.random.PCG64(np.frombuffer(digest[15::-1], "<u4")))

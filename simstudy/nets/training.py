@@ -9,8 +9,6 @@ import numpy as np
 from simstudy.nets.lanes import Array, Departure
 from simstudy.nets.optimizers.base import Optimizer
 
-NEARLY_EXACT = 1e-3  # an objective below this share of the variation of y has few digits in float32
-
 
 class LaneResult(NamedTuple):
     """Beside the endings of a `Fit` there is "imprecise": float32 did not suffice."""
@@ -108,11 +106,10 @@ class Ledger:
         rescored = self.stops_early or objective.dtype is not np.float64
         self.scorer = objective.in_double() if rescored else None
         self.ceilings = 2 * np.fmax(optimizer.start_value, objective.variation)
-        self.nearly_exact = NEARLY_EXACT * objective.variation
         self.x, self.g = np.empty((2, *optimizer.x.shape))
         self.values = np.empty(len(self.x))
         self.iterations = np.zeros(len(self.x), int)
-        self.stuck, self.blocked = np.zeros((2, len(self.x)), bool)
+        self.stuck, self.misled = np.zeros((2, len(self.x)), bool)
         self.histories: dict[int, tuple[Array | None, Array | None]] = {}
 
     def enter(self, lanes: Array, positions: Array) -> None:
@@ -122,7 +119,7 @@ class Ledger:
         self.g[positions], self.values[positions] = optimizer.g[lanes], optimizer.values()[lanes]
         self.iterations[positions] = optimizer.iterations[lanes]
         self.stuck[positions] = optimizer.stuck[lanes]
-        self.blocked[positions] = optimizer.blocked()[lanes]
+        self.misled[positions] = optimizer.misled[lanes]
         if monitor:
             for lane, position in zip(lanes, positions, strict=True):
                 self.histories[position] = monitor.histories(lane, self.iterations[position])
@@ -148,6 +145,5 @@ class Ledger:
             endings[steepest <= tol] = "converged"
         endings[~np.isfinite(self.values + steepest) | (self.values > self.ceilings)] = "diverged"
         if self.optimizer.objective.dtype is np.float32:
-            rounded_off = self.blocked & (self.values < self.nearly_exact)
-            endings[rounded_off | (endings == "diverged")] = "imprecise"
+            endings[self.misled | (endings == "diverged")] = "imprecise"
         return endings

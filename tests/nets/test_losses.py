@@ -48,4 +48,6 @@ def test_tao_resists_outliers(X, y, fit_one):
 
 def test_own_loss_equal_to_squared_error_gives_the_same_fit(X, y, fit_one):
     own = Loss(lambda p, y: (p - y) ** 2, lambda p, y: 2 * (p - y))
-    assert fit_one(X, y, loss=own).objective == pytest.approx(fit_one(X, y).objective)
+    assert fit_one(X, y, loss=own, tol=1e-4).objective == pytest.approx(
+        fit_one(X, y, tol=1e-4).objective
+    )

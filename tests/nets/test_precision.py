@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from simstudy.nets import Settings, fit_grid, precision
+from simstudy.nets import Settings, fit_grid, fit_many, precision
 from simstudy.nets.requests import RequestReader
 
 
@@ -60,6 +60,17 @@ def test_minima_are_as_low_as_in_float64(X, monkeypatch, noise, decay, factor):
     single = typical_objective()
     monkeypatch.setattr(precision, "MOST_CASES", 0)
     assert single < factor * typical_objective()
+
+
+def test_a_search_that_rounding_misleads_is_not_called_converged():
+    x = np.linspace(-3, 3, 100)
+    problem = x[:, None], np.sin(3 * x) + 0.3 * x**2, 6, 1e-6
+    fits, rngs = fit_grid(*problem, starts=30), np.random.default_rng(0).spawn(30)
+    starts = [fit.weights for fit in fits]
+    onwards = fit_many(*([each] * 30 for each in problem), rngs, start_weights=starts)
+    assert (
+        np.mean([b.objective < 0.9 * a.objective for a, b in zip(fits, onwards, strict=True)]) < 0.3
+    )
 
 
 def test_a_fit_that_overflows_float32_is_made_in_float64(X, y, fit_one):

@@ -27,6 +27,7 @@ class Optimizer(ABC):
         self.start_value, self.g = objective(self.x)
         self.iterations = np.zeros(len(x), int)
         self.stuck = ~np.isfinite(self.start_value)
+        self.misled = np.zeros(len(x), bool)  # rounding made a direction point uphill
         self.prepare()
 
     @staticmethod
@@ -48,10 +49,6 @@ class Optimizer(ABC):
     def values(self) -> Array:
         """The objective at `x`."""
         return self.objective(self.x)[0]
-
-    def blocked(self) -> Array:
-        """The lanes in which rounding hides any further gain."""
-        return np.zeros(len(self.x), bool)
 
     def move(self, x: Array) -> None:
         """Complete an iteration in every lane."""

@@ -9,7 +9,7 @@ from simstudy.nets.optimizers.descent import Descent, Move
 
 QUEUE = 24  # vectors, two for each update of H, that wait to be added in one product
 PARTNERS = [np.arange(length) ^ 1 for length in range(QUEUE + 1)]  # u swaps places with its v
-FLATTEST = 0.6  # of the curvature that was expected: the least that one step can teach
+FLATTEST = 0.75  # of the curvature that was expected: the least that one step can teach
 MOST_GROWTH = 1e4
 WEAK_DECAY = 1e-4  # too little to keep the weights from running away
 
@@ -36,7 +36,7 @@ class BFGS(Descent):
         return self.Mg.copy()
 
     def next_direction(self, move: Move) -> Array:
-        s, y, tried, expected, failed = move
+        s, y, tried, expected, share, failed = move
         zero, half, flattest, most_growth = self.constants
         if self.waiting == QUEUE:
             self._empty_queue()
@@ -49,8 +49,9 @@ class BFGS(Descent):
         for lane in (sy <= zero).nonzero()[0].tolist():
             My[lane] = 0.0
         sy = np.maximum(sy, flattest * expected)
-        # Where the objective was flatter than expected, all of H grows.
-        self.gamma = np.minimum(np.maximum(self.gamma * expected / sy, self.gamma), most_growth)
+        # Where the objective was flatter than expected, all of H grows, unless the step was cut.
+        grown = self.gamma * expected * share / sy
+        self.gamma = np.minimum(np.maximum(grown, self.gamma), most_growth)
         pair = self.rows[:, self.size + self.waiting : self.size + self.waiting + 2]
         self.waiting += 2
         u = np.divide(s, sy[:, None], pair[:, 0])

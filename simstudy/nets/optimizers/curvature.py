@@ -102,11 +102,13 @@ class Kronecker:
 def _pace(network: Network, depth: int) -> float:
     """The share of the reach that a layer gets.
 
-    Units with many inputs find lower minima if they turn slowly at first.
+    A network with many inputs and units finds lower minima if it moves slowly at first, above all
+    in its first layer. The numbers are tuned on simulated regressions.
     """
     if len(network.sizes) == 2:
         return 1.0
-    return 0.5 if depth else min(max((3 / (1 + network.sizes[0])) ** 2, 0.06), 1.0)
+    inputs, units = network.sizes[:2]
+    return min(max(9 / (1 + inputs) ** 2, 4 / units**2, 0.5 if depth else 0.06), 1.0)
 
 
 def _spectrum(moments: Array, ridge: float) -> list[Array]:

@@ -21,13 +21,15 @@ REVIEW = 4  # sweeps between two looks at which lanes have settled, so that they
 class Move(NamedTuple):
     """Moving by `-s` changed the gradient by `-y`, to `g`. The direction assumed s.y = `expected`.
 
-    The lanes in `failed` went back to where they were.
+    `share` is how much of the direction the radius allowed. The lanes in `failed`
+    went back to where they were.
     """
 
     s: Array
     y: Array
     g: Array
     expected: Array
+    share: Array
     failed: list[int]
 
 
@@ -59,9 +61,6 @@ class Descent(Optimizer):
     def values(self) -> Array:
         return self.f
 
-    def blocked(self) -> Array:
-        return self.recent_gain == -np.inf
-
     def sweep(self) -> None:
         length = np.sqrt(np.vecdot(self.d, self.d))
         stride = np.minimum(length, self.radius)
@@ -72,7 +71,7 @@ class Descent(Optimizer):
         promised, gain = np.vecdot(s, self.g), self.f - f
         recent = np.maximum(gain, self.recent_gain * self.fading)
         radius, lowered = self.widen(stride), f < self.f
-        move = Move(s, self.g - g, g, promised * share, (~lowered).nonzero()[0].tolist())
+        move = Move(s, self.g - g, g, promised * share, share, (~lowered).nonzero()[0].tolist())
         if move.failed:
             f, g = np.where(lowered, f, self.f), g.copy()
             for i in move.failed:
@@ -80,6 +79,8 @@ class Descent(Optimizer):
                 radius[i], hope = stride.item(i) * SHRINKAGE, promised.item(i)
                 hopeful = hope > self.resolution * (abs(f.item(i)) + self.floor.item(i))
                 recent[i] = self.recent_gain.item(i) if hopeful else -np.inf
+                if hope < 0:
+                    self.misled[i] = True
                 if not gain.item(i) > -100 * hope:  # too wild to learn from
                     move.g[i], move.y[i] = g[i], 0.0
         self.x, self.f, self.g, self.recent_gain, self.radius = x, f, g, recent, radius

@@ -28,7 +28,7 @@ def test_direction_follows_the_textbook_update(X, y, kind):
     for _ in range(45):
         change = rng.normal(size=(1, 11))
         s, optimizer.g = change * np.arange(1, 12), optimizer.g - change
-        step = Move(s=s, g=optimizer.g, y=change, expected=np.zeros(1), failed=[])
+        step = Move(s=s, g=optimizer.g, y=change, expected=np.zeros(1), share=np.ones(1), failed=[])
         optimizer.sweeps += 1
         optimizer.d = optimizer.next_direction(step)
         pairs.append((s[0], change[0]))
