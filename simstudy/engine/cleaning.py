@@ -4,7 +4,7 @@ from pathlib import Path
 
 from simstudy.engine.plan import Plan
 from simstudy.engine.supervisor import Supervisor
-from simstudy.keys import inputs
+from simstudy.keys import inputs, settings
 from simstudy.store import chunks, setups
 from simstudy.store.chunks import Chunk
 from simstudy.study.design import Design
@@ -42,7 +42,7 @@ def _may_return(chunk: Chunk, design: Design) -> bool:
     record, judge = chunk.record, inputs.Judge(design.study.folder)
     if not chunk.blocks:
         return True
-    if record["text"] != design.description["text"]:
+    if record["text"] != design.description["text"] and not _serves_solve(chunk, design):
         return False
     read = [(name, then) for states in record["read"].values() for name, then in states.items()]
     edited = any(not n.startswith("env:") and judge.now(n) not in (then, None) for n, then in read)
@@ -50,3 +50,10 @@ def _may_return(chunk: Chunk, design: Design) -> bool:
         key["packages"] != record["keys"].get(f, key)["packages"] for f, key in design.keys.items()
     )
     return not (edited or upgraded)
+
+
+def _serves_solve(chunk: Chunk, design: Design) -> bool:
+    """Whether `solve` made a chunk, at levels of its own, with functions that are unchanged."""
+    then = {name: settings.identity(key) for name, key in chunk.record["keys"].items()}
+    same = {name for name, key in design.keys.items() if settings.identity(key) == then.get(name)}
+    return bool(chunk.record.get("solving")) and any(same >= {*b.functions} for b in chunk.blocks)

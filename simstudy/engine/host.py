@@ -8,7 +8,8 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, redirect_stdout, suppress
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ from simstudy.study.checks import check_study
 from simstudy.study.design import Design, Task
 from simstudy.study.errors import StudyError
 from simstudy.study.names import STANDARD
-from simstudy.study.roles import Role, whole_number
+from simstudy.study.roles import Added, Role, whole_number
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Request:
     seed: int | None
     replicates: int | None
     token: str
+    added: Added = field(default_factory=dict)
 
 
 class Host:
@@ -187,12 +189,14 @@ class Host:
                     raise role.mistake(f"needs the file {name!r}, which is not in {folder}.")
 
     def _build(self, request: Request, may_compute: bool) -> tuple[Design, setups.Setups]:
-        study, codes, outline = self.study, self.codes, self.study.outline()
+        study, codes, extended = self.study, self.codes, copy(self.study)
+        extended.roles = [role.extended(request.added) for role in study.roles]
+        outline = extended.outline()
         seed = whole_number("seed", study.seed if request.seed is None else request.seed, least=0)
         count = study.replicates if request.replicates is None else request.replicates
         keys = {str(r): settings.function_key(r, codes[str(r)], request.token) for r in study.roles}
         identities = {name: settings.identity(key) for name, key in keys.items()}
-        grid = Grid(study, outline, codes, identities, seed)
+        grid = Grid(extended, outline, codes, identities, seed)
         grid.check_size(count := whole_number("replicates", count, least=1), {})
         results = self.home / request.out / "results" / study.name
         self.reads.ignored += (f"{results}/", f"{self.home / request.out / 'figures'}/")
@@ -215,6 +219,7 @@ class Host:
             packages=dict(sorted(packages.items())),
             description={"read": {name: state for own in read for name, state in own.items()}},
             machine=machine(),
+            added=request.added,
         )
         trying: Callable[[Design], Evaluator] | None = self._evaluator_for if may_compute else None
         grid.check_size(count, makers := steps.makers_of(design, grid, trying))

@@ -87,6 +87,7 @@ class Keeper:
             "host": os.uname().nodename,
             "timeout": design.study.timeout,
             "text": design.description["text"],
+            "solving": bool(design.added),
             "keys": design.keys,
             "read": {function: states for function, states in read.items() if states},
             "written": sorted(noticed.written),

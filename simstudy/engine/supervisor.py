@@ -20,6 +20,7 @@ from simstudy.engine.worker import Stopped, Worker
 from simstudy.store import chunks, claims, files
 from simstudy.store.chunks import Chunk
 from simstudy.study.design import Design, Task
+from simstudy.study.roles import Added
 
 
 @dataclass(frozen=True)
@@ -87,25 +88,32 @@ class Supervisor:
             say([f"The tables go from {before:,} replicates to the study's {now:,}. {back}"])
         return given, None
 
-    def stored_design(self, seed: int | None, replicates: int | None) -> Design | Unprepared:
+    def stored_design(
+        self, seed: int | None, replicates: int | None, added: Added | None = None
+    ) -> Design | Unprepared:
         """The design, if it is known without computing anything; else what is lacking."""
-        request = Request(self.out, seed, replicates, self.token)
+        request = Request(self.out, seed, replicates, self.token, added or {})
         return self.pool[0].ask("design", request)
 
     def design(
-        self, seed: int | None, replicates: int | None, wishes: Wishes = Wishes(check=False)
+        self,
+        seed: int | None,
+        replicates: int | None,
+        wishes: Wishes = Wishes(check=False),
+        added: Added | None = None,
     ) -> Design:
         """The design. Setups are run as needed, and the cheap ones that are stored are checked."""
-        design = self.stored_design(seed, replicates)
+        design = self.stored_design(seed, replicates, added)
         again = (wishes.check or wishes.force) and self.study.all("setup")
         if isinstance(design, Unprepared) or again:
-            request, spare = Request(self.out, seed, replicates, self.token), self.pool[1]
+            request = Request(self.out, seed, replicates, self.token, added or {})
+            spare = self.pool[1]
             notices = spare.ask("prepare", request, wishes.check, wishes.force)
             say(notices)
             spare.close()
             if isinstance(design, Unprepared) or notices or wishes.force:
                 self.pool[0].ask("forget")
-                design = self.stored_design(seed, replicates)
+                design = self.stored_design(seed, replicates, added)
         if isinstance(design, Unprepared):
             raise design.role.mistake("changes a file that it reads, so it is never up to date.")
         return design

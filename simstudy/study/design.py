@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from simstudy.study import levels
 from simstudy.study.checks import factor_kinds, factors, taken_names
 from simstudy.study.definition import Definition
 from simstudy.study.levels import Level
-from simstudy.study.roles import Role
+from simstudy.study.roles import Added, Role
 
 MAX_RUNS = 1_000_000_000
 
@@ -108,6 +108,7 @@ class Design:
     packages: the versions of all that the functions import.
     description: what the report says of the study's functions.
     machine: the kind of processor on which the keys were made.
+    added: the settings that `solve` has added to the study's own.
     """
 
     study: Definition
@@ -122,6 +123,7 @@ class Design:
     packages: dict[str, str]
     description: dict[str, Any]
     machine: str
+    added: Added = field(default_factory=dict)
 
     @property
     def results(self) -> Path:

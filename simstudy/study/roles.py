@@ -16,6 +16,8 @@ from simstudy.study.names import NOT_FOR_FACTORS
 
 MAX_CELLS = 1_000_000
 DEFAULT_BATCH = 10_000
+# Settings beyond a study's own, by function: the place of a declared one, and levels to change.
+Added = Mapping[str, Sequence[tuple[int, dict[str, Level]]]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,6 +133,11 @@ class Role:
         copy = replace(self, function=_not_loaded, options=options, settings=settings)
         copy.parameters = self.parameters
         return copy
+
+    def extended(self, added: Added) -> "Role":
+        """The function with its added settings after the declared ones."""
+        more = [self.settings[place] | changed for place, changed in added.get(str(self), ())]
+        return replace(self, settings=[*self.settings, *more]) if more else self
 
     def mistake(self, text: str) -> StudyError:
         """An error that begins with the function's place and name."""

@@ -58,6 +58,7 @@ class Evaluator:
     ) -> None:
         self.design, self.callers, self.setups = design, callers, setups
         self.watch, self.machine, self.pace = watch, machine, Pace(watch)
+        self._written = {name: c.role.extended(design.added) for name, c in callers.items()}
         steps = dict.fromkeys(step for arm in design.arms for step in arm.steps)
         self._step_places = {step: place for place, step in enumerate(steps)}
 
@@ -150,7 +151,7 @@ class Evaluator:
         """A setting's levels as the user wrote them, named tuples too."""
         written: dict[str, Any] = {}
         for part in (*setting.steps, setting):
-            written |= self.callers[str(part.role)].role.settings[part.place]
+            written |= self._written[str(part.role)].settings[part.place]
         return written
 
     def _call(self, sheet: Sheet, role: Role, traced: bool) -> Outcome:
