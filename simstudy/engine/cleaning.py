@@ -13,11 +13,13 @@ from simstudy.study.design import Design
 def superseded(supervisor: Supervisor) -> list[Path]:
     """Outdated and damaged chunks, outdated setup outputs, and what killed writers left.
 
-    What belongs to another seed, or to the same text in other circumstances, is not among them.
+    Not among them is what belongs to another seed, to format 1, or to the same text of the study
+    in other circumstances.
     """
     results, study = supervisor.results.absolute(), supervisor.study
     stored, rejected = chunks.scan(results), chunks.rejections(results)
-    wanted: set[Path] = set()
+    wanted = {chunk.path for chunk in stored if not chunk.blocks}
+    stored = [chunk for chunk in stored if chunk.blocks]
     for seed in {study.seed, *(chunk.record["seed"] for chunk in stored)}:
         design = supervisor.stored_design(seed, None)
         if not isinstance(design, Design):  # Without its setups, nothing can be judged.
@@ -38,10 +40,8 @@ def superseded(supervisor: Supervisor) -> list[Path]:
 
 
 def _may_return(chunk: Chunk, design: Design) -> bool:
-    """Whether a chunk is of format 1, or lacks only another environment or a file that is away."""
+    """Whether a chunk lacks only another environment or a file that is away."""
     record, judge = chunk.record, inputs.Judge(design.study.folder)
-    if not chunk.blocks:
-        return True
     if record["text"] != design.description["text"] and not _serves_solve(chunk, design):
         return False
     read = [(name, then) for states in record["read"].values() for name, then in states.items()]

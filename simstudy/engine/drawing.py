@@ -58,7 +58,7 @@ class Drawing:
 
     def is_due(self, name: str) -> bool:
         """Whether a figure is missing, altered, or made from other things."""
-        return not files.Stamp(self.figures, name).holds(self.key(name))
+        return not files.Stamp(self.figures, f"{name}.figure").holds(self.key(name))
 
     def page_is_due(self, notice: str | None = None) -> bool:
         """The same for the report. It is due whenever a figure is."""
@@ -78,7 +78,7 @@ class Drawing:
                 paths = worker.ask("call", f"{__name__}:figure", self.results, self.figures, name)
             except ValueError as error:
                 return str(error)
-            files.Stamp(self.figures, name).write(self.key(name), paths)
+            files.Stamp(self.figures, f"{name}.figure").write(self.key(name), paths)
             return ""
 
         names = list(names)[::-1]  # Of the default figures, the last take longest.
@@ -90,10 +90,11 @@ class Drawing:
         If a figure fails, all else is still written, and then the error is raised.
         """
         names = self.names()
+        files.Stamp(self.figures, "drawn").remove()  # The figures of format 1.
         problems = self.draw(pool, (name for name in names if afresh or self.is_due(name)))
-        for path in self.figures.glob(".*.json"):
-            if (name := path.name[1 : -len(".json")]) not in (*names, PAGE, "drawn"):
-                files.Stamp(self.figures, name).remove()
+        for name, stamp in files.Stamp.all_of(self.figures, "figure").items():
+            if name not in names:
+                stamp.remove()
         page = pool[0].ask("call", f"{__name__}:page", self.results, self.figures, notice, problems)
         files.Stamp(self.figures, PAGE).write([self._page_key(notice), names], [page])
         if problems:

@@ -223,7 +223,7 @@ class Host:
         )
         trying: Callable[[Design], Evaluator] | None = self._evaluator_for if may_compute else None
         grid.check_size(count, makers := steps.makers_of(design, grid, trying))
-        design.arms = grid.arms(makers)
+        design.arms, design.step_outputs = grid.arms(makers), frozenset(makers)
         design.grid, design.out = grid.cells(design.scenarios, design.arms), request.out
         design.description |= description.wording(outline, codes)
         design.description["written"] = description.written_key(outline, codes)

@@ -5,6 +5,7 @@ names and levels, and are adopted where the source is unchanged and a run of eve
 """
 
 import json
+import operator
 import random
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -98,6 +99,8 @@ def migrate(plan: Plan, pool: Pool) -> list[str]:
 def _may_apply(chunk: Chunk, design: Design) -> bool:
     record, judge = chunk.record, inputs.Judge(design.study.folder)
     same = (record["seed"], record["timeout"]) == (design.seed, design.study.timeout)
+    python = (each["python"].split(".")[:2] for each in (record["packages"], design.packages))
+    same = same and operator.eq(*python)
     return same and all(judge.now(f"file:{name}") == then for name, then in record["read"].items())
 
 

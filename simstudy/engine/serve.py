@@ -1,6 +1,7 @@
 """The life of a worker process: `python -m simstudy.engine.serve SOCKET WATCH`."""
 
 import gc
+import signal
 import sys
 import traceback
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from simstudy.engine.calling.watch import Watch
+from simstudy.engine.calling.watch import Halt, Watch
 from simstudy.engine.host import Host
 
 
@@ -51,5 +52,7 @@ def serve(pipe: Connection, watch: Watch) -> None:
 if __name__ == "__main__":
     gc.set_threshold(50_000)
     sockets, sys.argv[1:] = list(map(int, sys.argv[1:])), []
-    with suppress(EOFError, ConnectionError):
-        serve(Connection(sockets[0]), Watch.on(sockets[1]))
+    watch = Watch.on(sockets[1])
+    signal.signal(signal.SIGINT, watch.halt)
+    with suppress(EOFError, ConnectionError, Halt):
+        serve(Connection(sockets[0]), watch)

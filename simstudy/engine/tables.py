@@ -87,7 +87,7 @@ def data_due(design: Design) -> list[int]:
     """The scenarios whose stored data sets are missing, or are not what the study now makes."""
     judge, due = inputs.Judge(design.study.folder), []
     for place, scenario in enumerate(design.scenarios if design.study.store_data else ()):
-        stamp = files.Stamp(design.results / "data", data_file(scenario))
+        stamp = _stamp(design, scenario)
         _, read, host = stamp.read()["inputs"] or (None, dict[str, Any](), "")
         current = stamp.holds([_data_key(design, scenario), read, host])
         due += [] if current and not any(judge.changed(read, host)) else [place]
@@ -110,22 +110,27 @@ def write_data(design: Design, places: Iterable[int], pool: Pool) -> None:
         except (pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
             raise scenario.role.mistake(f"returns data of changing types: {error}.") from None
         made_from = [_data_key(design, scenario), pool.noticed().of([str(scenario.role)])]
-        files.Stamp(folder, data_file(scenario)).write([*made_from, os.uname().nodename], [path])
+        _stamp(design, scenario).write([*made_from, os.uname().nodename], [path])
 
     pool.each(write_one, places)
 
 
 def remove_outdated_data(design: Design, all_of_it: bool = False) -> None:
     """Delete the data sets that are no longer the study's, or that are to be made afresh."""
-    keys = {f".{data_file(s)}.json": _data_key(design, s) for s in design.scenarios}
-    for path in (design.results / "data").glob(".*.json"):
-        stamp = files.Stamp(path.parent, path.name[1 : -len(".json")])
-        key = (stamp.read()["inputs"] or [None])[0]
-        if design.study.store_data and path.name in keys:
+    folder, wanted = design.results / "data", design.study.store_data
+    keys = {data_file(scenario): _data_key(design, scenario) for scenario in design.scenarios}
+    if wanted:
+        files.Stamp(folder, "data").remove()  # Those of format 1.
+    for name, stamp in files.Stamp.all_of(folder, "scenario").items():
+        if wanted and name in keys:  # It stays until its successor is written.
             if all_of_it:
-                path.unlink()
-        elif all_of_it or key != keys.get(path.name):
+                stamp.path.unlink()
+        elif all_of_it or stamp.read()["inputs"][0] != keys.get(name):
             stamp.remove()
+
+
+def _stamp(design: Design, scenario: Setting) -> files.Stamp:
+    return files.Stamp(design.results / "data", f"{data_file(scenario)}.scenario")
 
 
 def _data_key(design: Design, scenario: Setting) -> str:

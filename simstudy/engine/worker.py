@@ -123,8 +123,10 @@ class Worker:
     def finish_up(self) -> None:
         """Ask for the runs that are finished, and for no more. Any thread may call this."""
         self._stopping = True
-        if watch := self._watch:
+        if (watch := self._watch) and (process := self._process):
             watch.slots[STOP] = 1
+            if self._loaded:
+                process.process.send_signal(signal.SIGINT)
 
     def kill(self) -> None:
         """End the process now. Any thread may call this."""

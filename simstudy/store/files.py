@@ -41,6 +41,12 @@ class Stamp:
     def __init__(self, folder: Path, step: str) -> None:
         self.folder, self.path = folder, folder / f".{step}.json"
 
+    @classmethod
+    def all_of(cls, folder: Path, kind: str) -> dict[str, "Stamp"]:
+        """The stamps of the steps "NAME.kind" in a folder, by NAME."""
+        names = (path.name[1 : -len(f".{kind}.json")] for path in folder.glob(f".*.{kind}.json"))
+        return {name: cls(folder, f"{name}.{kind}") for name in names}
+
     def read(self) -> dict[str, Any]:
         """The record, which is empty if there is none."""
         return read_json(self.path) or {"inputs": None, "files": {}}
@@ -56,8 +62,9 @@ class Stamp:
 
     def remove(self) -> None:
         """Delete the record, and those of its files that are untouched."""
-        self.write(None, [])
-        self.path.unlink()
+        if self.path.exists():
+            self.write(None, [])
+        self.path.unlink(missing_ok=True)
 
     def write(self, inputs: object, paths: Iterable[Path]) -> None:
         """Record new files, and remove the untouched ones of ours that they leave behind."""

@@ -109,6 +109,7 @@ class Design:
     description: what the report says of the study's functions.
     machine: the kind of processor on which the keys were made.
     added: the settings that `solve` has added to the study's own.
+    step_outputs: the names that the steps return.
     """
 
     study: Definition
@@ -124,6 +125,7 @@ class Design:
     description: dict[str, Any]
     machine: str
     added: Added = field(default_factory=dict)
+    step_outputs: frozenset[str] = frozenset()
 
     @property
     def results(self) -> Path:

@@ -19,7 +19,7 @@ import numpy as np
 from simstudy.engine.calling import global_streams, outputs
 from simstudy.engine.calling.copies import IMMUTABLE, OUTSIDE, for_batch, private
 from simstudy.engine.calling.reads import Reads
-from simstudy.engine.calling.watch import DEADLINE, FIRST, LAST, ROLE, Watch, timed_out
+from simstudy.engine.calling.watch import DEADLINE, FIRST, LAST, ROLE, Halt, Watch, timed_out
 from simstudy.keys.digests import digest
 from simstudy.keys.values import fingerprint
 from simstudy.process import IN_RUN
@@ -136,7 +136,8 @@ class Caller:
         """Call the function on the runs. Once there is `enough`, the outcome is cut short."""
         size, batch = len(runs.numbers), self.role.options.batch_size
         whole, reached = Outcome(np.zeros(size)), 0
-        self.watch.slots[ROLE] = self.place
+        self.watch.slots[ROLE], self.watch.halted = self.place, False
+        self.watch.may_halt = enough is not None  # Metrics go on, to complete the finished runs.
         step = size if singly or traced or batch == 1 else batch
         used_outside = streams.drawn_from(list(OUTSIDE) if self.role.kind != "setup" else [])
         with _shielded() as heard, self.reads.by(str(self.role)):
@@ -182,6 +183,8 @@ class Caller:
         finally:
             slots[DEADLINE] = 0
             said = _drain(heard)
+            if self.watch.halted:
+                raise Halt
         share = (monotonic() - began) / size
         self._uses_globals = drew()
         if self._uses_globals or share > self.timeout:
@@ -198,6 +201,8 @@ class Caller:
         drew = global_streams.watch()
         outcome = self._each(runs, heard, False, False, enough)
         self._uses_globals = drew()
+        if self._uses_globals and self.watch.halted:
+            raise Halt
         return self._each(runs, heard, True, False, enough) if self._uses_globals else outcome
 
     def _each(
@@ -208,7 +213,8 @@ class Caller:
         traced: bool,
         enough: Callable[[], bool] | None,
     ) -> Outcome:
-        role, slots, fatal, timeout = self.role, self.watch.slots, self.watch.fatal, self.timeout
+        role, watch, timeout = self.role, self.watch, self.timeout
+        slots, fatal = watch.slots, watch.fatal
         function = self._as_batch_of_one if role.options.batch else role.function
         trace: dict[int, Traced] = {}
         seeds = runs.seeds() if seed_globals or "rng" in role.parameters else np.empty(0)
@@ -234,7 +240,14 @@ class Caller:
                     result = private(returned) if is_metric else hand_on(returned)
                 except (Exception, SystemExit) as error:
                     result, failures[row] = Absent, failure_of(role, error)
+                except Halt:
+                    pass
                 slots[DEADLINE] = 0
+                if watch.halted:
+                    failures.pop(row, None)
+                    if not results:
+                        raise Halt
+                    break
             ended = monotonic()
             seconds.append(ended - began)
             results.append(result)

@@ -88,8 +88,9 @@ class Sheet:
             available = {"rng", *self.supply}.difference(absent)
             if lacking := role.lacks(available):
                 if role.kind != "metric":
+                    known = available | self.design.step_outputs - {lacking[0]}
                     hint = OTHER_GENERATORS if self.design.study.all("generator")[1:] else ""
-                    failure = failure_of(role, role.unsupplied(lacking[0], available, hint))
+                    failure = failure_of(role, role.unsupplied(lacking[0], known, hint))
                     outcome.failures |= dict.fromkeys(rows, failure)
             elif rows:
                 arguments = {name: wanted[name] for name in wanted if name not in absent}

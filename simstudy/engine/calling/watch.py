@@ -19,21 +19,34 @@ class Call(NamedTuple):
     deadline: float
 
 
+class Halt(BaseException):
+    """Raised inside a call that is not to be waited for."""
+
+
 @dataclass
 class Watch:
     """The call in progress, and the calls of this task that earlier workers did not survive.
 
-    The supervisor sets the slot STOP to have the worker hand over what it has finished.
+    The supervisor sets the slot STOP, and sends SIGINT, to have the worker hand over what it has
+    finished. Once `halted`, the result of the call in progress is worthless, whatever it returns.
     """
 
     slots: "memoryview[float]"
     fatal: dict[tuple[int, int], Failure] = field(default_factory=dict)
     fatal_batches: list[Call] = field(default_factory=list)
+    halted: bool = False
+    may_halt: bool = False
 
     @classmethod
     def on(cls, file: int) -> "Watch":
         """A watch in this open file, or in no file for -1."""
         return cls(memoryview(mmap.mmap(file, 5 * 8)).cast("d"))
+
+    def halt(self, *_: object) -> None:
+        """The handler of SIGINT."""
+        if self.slots[STOP] and self.slots[DEADLINE] and self.may_halt:
+            self.halted = True
+            raise Halt
 
     def current(self) -> Call | None:
         """The call in progress. A deadline of zero means that there is none."""
