@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import settings
 
@@ -13,6 +14,7 @@ from simstudy.engine.origin import Origin
 from simstudy.engine.plan import Plan
 from simstudy.engine.pool import Pool
 from simstudy.engine.supervisor import Supervisor, Wishes
+from simstudy.store import chunks, files
 from simstudy.study.places import PACKAGE, locate
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -90,6 +92,16 @@ class Project:
 
     def chunks(self):
         return set(self.results.glob("chunks/*.parquet"))
+
+    def rewrite_chunks(self, change):
+        """Have `change` edit each chunk's record of itself."""
+        for path in self.chunks():
+            change(record := chunks.read_record(path))
+            table = pq.read_table(path)
+            pq.write_table(table.cast(chunks.with_record(table.schema, record)), path)
+            content = path.read_bytes()
+            path.unlink()
+            files.write_checked(path.parent, content, ".parquet")
 
     def start(self, *words, **options):
         """The `simstudy` command, in a process group of its own."""

@@ -30,3 +30,14 @@ def test_spawned_generators_are_reproducible_and_distinct():
 
     assert draws() == draws()
     assert len(set(draws())) == 8
+
+
+def test_the_streams_are_those_of_the_first_release():
+    (words,) = streams.seeds((1, "data", "g()"), range(2, 3))
+    assert words.tolist() == [
+        12338838106046367580,
+        15431202152188859644,
+        12145081038728769473,
+        5604057703329061474,
+    ]
+    assert streams.generator(words).spawn(1)[0].random() == 0.1617464313899225

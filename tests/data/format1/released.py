@@ -23,7 +23,7 @@ def uniform(rng, n, shift, offset):
 def mean(x, replicate):
     if replicate == 5:
         raise ValueError("no fit")
-    return {"estimate": {"centre": sum(x.tolist()) / len(x)}, "se": (12 * len(x)) ** -0.5}
+    return {"estimate": {"centre": (x.min() + x.max()) / 2}, "se": (12 * len(x)) ** -0.5}
 
 
 @study.method(k=[1, 2], options=Options(starts=2, keep="picked"))
