@@ -11,7 +11,7 @@ from simstudy.nets.fit import Fit
 from simstudy.nets.lanes import Array, lane_arithmetic
 from simstudy.nets.objective import Objective, block_size
 from simstudy.nets.optimizers import choose_optimizer
-from simstudy.nets.requests import Request
+from simstudy.nets.requests import FitRequest
 from simstudy.nets.settings import Settings
 from simstudy.nets.training import LaneResult, train
 
@@ -20,7 +20,7 @@ BATCH_BYTES = 12_000_000  # what a processor's last cache can hold
 Progress = Callable[[float], None] | None
 
 
-def fit_requests(requests: list[Request], settings: Settings, progress: Progress) -> list[Fit]:
+def fit_requests(requests: list[FitRequest], settings: Settings, progress: Progress) -> list[Fit]:
     """Train every request. The few for which float32 did not suffice start again in float64."""
     results = _train_all(requests, settings, progress)
     again = [i for i, result in results.items() if result.ending == "imprecise"]
@@ -32,7 +32,7 @@ def fit_requests(requests: list[Request], settings: Settings, progress: Progress
 
 
 def _train_all(
-    requests: list[Request], settings: Settings, progress: Progress
+    requests: list[FitRequest], settings: Settings, progress: Progress
 ) -> dict[int, LaneResult]:
     results: dict[int, LaneResult] = {}
     for batch in _batches(requests, settings):
@@ -47,7 +47,7 @@ def _report(progress: Callable[[float], None], before: int, total: int, lanes: f
     progress((before + lanes) / total)
 
 
-def _batches(requests: list[Request], settings: Settings) -> Iterator[Array]:
+def _batches(requests: list[FitRequest], settings: Settings) -> Iterator[Array]:
     """Positions of requests that can be trained together within the memory of a batch."""
     groups = defaultdict(list)
     for i, request in enumerate(requests):
@@ -59,7 +59,7 @@ def _batches(requests: list[Request], settings: Settings) -> Iterator[Array]:
         yield from np.array_split(group, ceil(len(group) / lanes))
 
 
-def _bytes_per_lane(request: Request, settings: Settings) -> int:
+def _bytes_per_lane(request: FitRequest, settings: Settings) -> int:
     network, data = request.network, request.data
     optimizer = choose_optimizer(settings.optimizer, network)
     signals = 3 * block_size(network, data, settings) * sum(network.sizes[1:])
@@ -68,7 +68,7 @@ def _bytes_per_lane(request: Request, settings: Settings) -> int:
     return floats * np.dtype(request.precision).itemsize
 
 
-def _train(batch: list[Request], settings: Settings, report: Progress) -> list[LaneResult]:
+def _train(batch: list[FitRequest], settings: Settings, report: Progress) -> list[LaneResult]:
     network, precision = batch[0].network, batch[0].precision
     decay = np.array([0.0 if each.hidden == 0 else each.decay for each in batch])
     objective = Objective(network, [each.data for each in batch], decay, settings, precision)
@@ -78,7 +78,7 @@ def _train(batch: list[Request], settings: Settings, report: Progress) -> list[L
     return train(optimizer(objective, start, rngs, settings), report)
 
 
-def _fit(request: Request, result: LaneResult, settings: Settings) -> Fit:
+def _fit(request: FitRequest, result: LaneResult, settings: Settings) -> Fit:
     return Fit(
         hidden=request.hidden,
         decay=request.decay,

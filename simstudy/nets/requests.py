@@ -15,7 +15,7 @@ from simstudy.nets.settings import Settings
 
 
 @dataclass
-class Request:
+class FitRequest:
     """`hidden` is as the user gave it, and `start` numbers the starts of a grid."""
 
     data: Data
@@ -27,7 +27,7 @@ class Request:
     precision: type
     start: int
 
-    def in_double(self) -> "Request":
+    def in_double(self) -> "FitRequest":
         return replace(self, precision=np.float64)
 
 
@@ -50,7 +50,7 @@ class RequestReader:
 
     def request(
         self, data: Data, hidden: Any, decay: Any, rng: Any, weights: Any = None, start: int = 0
-    ) -> Request:
+    ) -> FitRequest:
         layers, decay = check_hidden(hidden), check_amount("decay", decay)
         hidden = layers if np.iterable(hidden) else int(hidden)
         network = self.shaped((data.inputs, *layers, data.outputs))
@@ -62,7 +62,7 @@ class RequestReader:
         else:  # they may be of any size, or already right to more digits than float32 has
             weights = check_vector("start_weights", weights, network.n_weights, "weight")
             precision = np.float64
-        return Request(data, network, hidden, decay, rng, weights, precision, start)
+        return FitRequest(data, network, hidden, decay, rng, weights, precision, start)
 
     def _start_weights(
         self, data: Data, network: Network, hidden: Any, rng: np.random.Generator
