@@ -137,3 +137,17 @@ def test_the_results_know_which_file_has_changed_since(project):
     assert "shift.txt has been changed" in project.command("replay", "toy", "--row", 0)
     Path("shift.txt").unlink()  # as when the data stay on a cluster
     assert said() is None
+
+
+def test_a_temporary_file_does_not_hide_the_inputs_beside_it(project):
+    body = READERS.replace(
+        "return float(", "tempfile.NamedTemporaryFile(dir='.')\n        return float("
+    )
+    body = body.replace('"shift.txt"', '"shift" + "txt"').replace(
+        "functools\n", "functools, tempfile\n"
+    )
+    project.write(body, "replicates=3", generator=False)
+    Path("shifttxt").write_text("1")
+    project.run()
+    Path("shifttxt").write_text("2")
+    assert project.to_do() == {"same": 3}

@@ -191,8 +191,8 @@ class Reads:
         self._open.clear()
 
     def _opened(self, name: Any, _: Any, flags: int) -> None:
-        if flags & _WRITES:
-            self._wrote(name)
+        if flags & _WRITES:  # `tempfile` announces the folder in which it makes a file.
+            self._wrote(name, unless_there=isinstance(name, _PATH) and _absolute(name).is_dir())
         else:
             self._file("named" if flags & os.O_RDWR else "file", name)
 
