@@ -74,8 +74,10 @@ def describe(design: Design, machines: Iterable[str], read: States) -> dict[str,
         "reference": design.reference,
         "machines": list(map(json.loads, sorted(machines))),
         "command": shlex.join(map(str, again)),
-        "requirements": [
-            f"{n}=={v}" for n, v in versions if n != "python" and "simstudy." not in n
+        "requirements": [  # pip cannot install R or its packages, so those are comments.
+            f"{'# ' * (n.split()[0] == 'R')}{n}=={v}"
+            for n, v in versions
+            if n != "python" and "simstudy." not in n
         ],
         "read": {
             name.partition(":")[2]: state

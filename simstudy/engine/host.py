@@ -206,6 +206,7 @@ class Host:
         for code in codes.values():
             packages |= code.packages
         read = [self._read_while_loading, *(call.record["read"] for call in found.calls.values())]
+        read += [{f"file:{n}": s for n, s in code.scripts.items()} for code in codes.values()]
         design = Design(
             study=outline,
             out=self.home / request.out,

@@ -117,7 +117,7 @@ class Repeats:
         if not _are_equal(generator, first, second):
             return False
         if first.left and first.left == second.left:
-            self._refuse_equal_data(generator, "It calls np.random.seed or random.seed")
+            self._refuse_equal_data(generator, "It calls np.random.seed, random.seed or set.seed")
         # Data that were drawn may be equal by chance, as when an event is rare.
         if _drew(first, second) or "replicate" in generator.parameters:
             return False

@@ -1,6 +1,7 @@
 """The digests of all a study's functions, as one process has loaded them."""
 
 import inspect
+import os
 import sys
 import textwrap
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any
 from simstudy.keys.digests import digest
 from simstudy.keys.modules import Namespace
 from simstudy.keys.reach import Reach
+from simstudy.keys.scripts import ScriptFunction
 from simstudy.study import levels
 from simstudy.study.definition import Definition
 from simstudy.study.estimator import is_estimator
@@ -30,6 +32,7 @@ class Code:
     condition: a digest of its `where`.
     functions: the qualified names of the user's functions in its reach.
     files: the strings in its reach that might name a file.
+    scripts: the checksum of each R file in its reach, by its path from the study's folder.
     seeds: whether its code or its estimator speaks of a seed.
     """
 
@@ -43,6 +46,7 @@ class Code:
     condition: str
     functions: frozenset[str]
     files: frozenset[str]
+    scripts: dict[str, str | None]
     seeds: bool
     estimator: bool
     doc: str
@@ -102,6 +106,11 @@ def _inspect(study: Definition, role: Role, effects: Reach, shared: Any, found: 
     condition = reach_of(study, role)
     found.streams += reach.streams
     found.caches += reach.caches
+    scripts = {
+        os.path.relpath(path, study.folder): checksum
+        for script in reach.scripts + effects.scripts
+        for path, checksum in script.checksums.items()
+    }
     return Code(
         digest=digest(described, shared),
         digits=digest(sorted(reach.digits)),
@@ -114,7 +123,10 @@ def _inspect(study: Definition, role: Role, effects: Reach, shared: Any, found: 
         levels=of_levels,
         condition=digest(condition.describe(role.options.where), condition.finish()),
         functions=frozenset(f.__code__.co_qualname for f in reach.functions),
-        files=frozenset(reach.files | effects.files),
+        files=frozenset(
+            f for f in reach.files | effects.files if os.path.normpath(f) not in scripts
+        ),
+        scripts=scripts,
         seeds=reach.seeds or _has_seed(role),
         estimator=is_estimator(role),
         doc=inspect.getdoc(role.function) or "",
@@ -131,6 +143,8 @@ def _has_seed(role: Role) -> bool:
 
 
 def _source(function: Any) -> str:
+    if isinstance(function, ScriptFunction):
+        return next(iter(function.script().sources.values()))
     with suppress(OSError, TypeError):
         if not function.__module__.startswith("simstudy."):
             return textwrap.dedent(inspect.getsource(function))
@@ -151,4 +165,7 @@ def _helpers(role: Role, reach: Reach) -> list[dict[str, str]]:
             for name, helper in sorted(by_name.items())
             if names.intersection(name.split(".")) and helper not in called
         ]
-    return [{"name": f.__qualname__, "source": _source(f)} for f in called[1 : MAX_HELPERS + 1]]
+    sources = {f.__qualname__: _source(f) for f in called[1:]}
+    sources |= {name: text for script in reach.scripts for name, text in script.sources.items()}
+    own = _source(role.function)
+    return [{"name": n, "source": text} for n, text in sources.items() if text != own][:MAX_HELPERS]

@@ -18,6 +18,7 @@ from simstudy.study.places import PACKAGE, WORKFLOWS
 _OWN = {
     "nets": (["nets"], []),
     "models": (["nets", "models"], ["scikit-learn", "pandas"]),
+    "r": (["r"], ["rpy2-rinterface"]),
     "analysis": (["analysis"], ["pandas", "scipy"]),
     "report": (["analysis", "report"], ["matplotlib"]),
 }

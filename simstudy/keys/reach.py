@@ -20,6 +20,7 @@ from simstudy.keys import syntax
 from simstudy.keys.digests import digest
 from simstudy.keys.modules import Modules, Namespace, definition_of, statements_of, syntax_of
 from simstudy.keys.packages import is_local
+from simstudy.keys.scripts import Script, ScriptFunction
 from simstudy.keys.source import text_of
 from simstudy.keys.values import Describer
 from simstudy.study.definition import Definition
@@ -36,6 +37,7 @@ class Reach(Describer):
 
     facts: for each top-level name that was reached, the description of its code and value.
     functions: the user's functions that were reached.
+    scripts: the same for functions in another language.
     files: the strings that might name a file.
     caches: the cached functions that were reached.
     seeds: whether the code speaks of a seed.
@@ -47,6 +49,7 @@ class Reach(Describer):
         self.facts: dict[str, set[str]] = {}
         self.modules = Modules()
         self.functions: list[FunctionType] = []
+        self.scripts: list[Script] = []
         self.files: set[str] = set()
         self.caches: list[Any] = []
         self.seeds = self.sourceless = False
@@ -97,6 +100,8 @@ class Reach(Describer):
                 return value.__name__
             case FunctionType():
                 return self._function(value)
+            case ScriptFunction():
+                return self._script(value)
             case MethodType():
                 return self.describe([value.__func__, value.__self__])
             case functools.partial():
@@ -145,7 +150,7 @@ class Reach(Describer):
         if not is_local(code.co_filename):
             self.modules.add(namespace.get("__name__", ""))
             # Our adapters hold the user's settings; a library's wrapper may hold their function.
-            if not namespace.get("__name__", "").startswith(("simstudy.study", "simstudy.r.")):
+            if not namespace.get("__name__", "").startswith("simstudy.study"):
                 closed = {name: item for name, item in closed.items() if type(item) is FunctionType}
             inner = [*closed.values(), getattr(function, "__wrapped__", None)]
             return [code.co_qualname, self.describe(inner)]
@@ -161,6 +166,14 @@ class Reach(Describer):
         if code.co_qualname in statements_of(namespace):
             self.unreadable = before
         return [list(map(ast.unparse, nodes)), described]
+
+    def _script(self, function: ScriptFunction) -> str:
+        self.scripts.append(script := function.script())
+        self.modules.add(type(function).__module__)
+        self.modules.versions |= script.versions
+        self.files.update(script.data, filter(_LIKE_A_FILE.fullmatch, script.strings))
+        self.seeds |= script.seeds
+        return script.digest
 
     def _is_new(self, thing: object) -> bool:
         new = thing not in self._followed

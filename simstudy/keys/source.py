@@ -26,6 +26,17 @@ def text_of(file: str) -> str:
     return text
 
 
+def is_frozen() -> bool:
+    """Whether `freeze` has been called, as it has in a worker that loads a study's file."""
+    return _frozen is not None
+
+
+def keep(texts: Mapping[str, str]) -> None:
+    """Freeze these texts too, which something else has read."""
+    assert _frozen is not None
+    _frozen.update(texts)
+
+
 def snapshot() -> dict[str, str]:
     """Every text that was read since `freeze`, for other processes to load in turn."""
     return dict(_frozen or {})

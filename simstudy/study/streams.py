@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import pickle
 import random
 from collections.abc import Callable, Collection
@@ -11,7 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
+
+class RStream:
+    """Stands for R's generator. R is seeded from `state`, which changes if R draws or reseeds."""
+
+    state = os.urandom(32)
+
+
+R_STREAM = RStream()
 GLOBALS = {"np.random": np.random.random_sample.__self__, "random.": random.random.__self__}  # type: ignore[attr-defined]
+GLOBALS["R"] = R_STREAM
 
 
 def seeds(coordinates: tuple[Any, ...], replicates: range) -> np.ndarray:
@@ -59,7 +69,8 @@ def generators(rows: np.ndarray) -> list[np.random.Generator]:
 
 
 def seed_globals(words: np.ndarray) -> None:
-    """Seed `np.random` and `random`, each differently."""
+    """Seed `np.random`, `random` and R, each differently."""
+    R_STREAM.state = words.tobytes()
     np.random.seed(words[:2].copy().view(np.uint32))
     random.seed(words[2:].tobytes())
 
@@ -76,6 +87,8 @@ def is_stream(value: object) -> bool:
 
 def state(stream: Any) -> Any:
     """A value that changes whenever the generator is drawn from, or spawns another."""
+    if stream is R_STREAM:
+        return stream.state
     if isinstance(stream, random.Random):
         return stream.getstate()
     if isinstance(stream, np.random.RandomState):

@@ -196,7 +196,8 @@ class Caller:
         self, runs: Runs, heard: list[str], traced: bool, enough: Callable[[], bool] | None
     ) -> Outcome:
         """A call a run. The global generators are seeded only if it turns out to matter."""
-        if traced or self._uses_globals or global_streams.has_numba() or len(runs.numbers) < FEW:
+        always = global_streams.has_numba() or global_streams.has_r()
+        if traced or self._uses_globals or always or len(runs.numbers) < FEW:
             return self._each(runs, heard, True, traced, enough)
         drew = global_streams.watch()
         outcome = self._each(runs, heard, False, False, enough)

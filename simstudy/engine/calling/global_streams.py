@@ -1,4 +1,4 @@
-"""The random generators that belong to the whole process: NumPy's, Python's and numba's."""
+"""The random generators that belong to the whole process: NumPy's, Python's, numba's and R's."""
 
 import os
 import random
@@ -24,6 +24,11 @@ def seed(words: np.ndarray) -> None:
 def has_numba() -> bool:
     """Whether compiled code may draw from numba's generators, which cannot be watched."""
     return "numba" in sys.modules
+
+
+def has_r() -> bool:
+    """Whether R has been started. A call of R is too slow to be tried unseeded first."""
+    return "simstudy.r.embedded" in sys.modules
 
 
 @cache

@@ -1,0 +1,91 @@
+"""The R inside this process. Importing this module starts it.
+
+What is read during an import is not taken for an input of the study, and R reads much.
+"""
+
+import hashlib
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from simstudy.r import wire
+from simstudy.study.errors import StudyError
+
+STATE_WORDS = (
+    624  # Of R's Mersenne Twister. `set.seed` has only 32 bits, and runs would share them.
+)
+NO_R = (
+    "R is not installed, or not on the PATH. Install it (`apt install r-base-core`, `conda install "
+    "-c conda-forge r-base` or `module load R`), and then run `pip install 'simstudy[r]'`."
+)
+NO_RPY2 = "R functions need rpy2. Install it with `pip install 'simstudy[r]'`."
+NO_FIT = (
+    "rpy2 cannot use this R: {}. R must have been built as a shared library. With an R older than "
+    "4.5, run `pip install rpy2-rinterface==3.6.5`; with a newer one, upgrade that package."
+)
+_PARTS = ("rpy2.rinterface", "rpy2.rinterface_lib.callbacks", "rpy2.rinterface_lib.embedded")
+# A worker ends by being killed, and R cannot tidy up then. This waits for the end of its input.
+_SWEEPER = ["sh", "-c", 'read line; rm -rf -- "$0"']
+
+
+class Answer(NamedTuple):
+    """What came of a request. `left` is the state of R's random numbers, if they were used."""
+
+    value: wire.Vector
+    error: list[str] | None
+    calls: list[str] | None
+    warnings: list[str] | None
+    opened: list[str] | None
+    left: Any
+
+
+def _start() -> Any:
+    if not (os.environ.get("R_HOME") or shutil.which("R")):
+        raise StudyError(NO_R)
+    # rpy2 runs R twice to learn its settings. Without the usual packages, that is much faster.
+    wanted = {"R_DEFAULT_PACKAGES": "utils", "RPY2_CFFI_MODE": "ABI"}
+    before = {name: os.environ[name] for name in wanted if name in os.environ}
+    os.environ.update(wanted)
+    try:
+        rinterface, callbacks, embedded = map(importlib.import_module, _PARTS)
+        callbacks.consolewrite_warnerror = lambda text: sys.stderr.write(text)  # type: ignore[attr-defined]
+        if not embedded.isinitialized():
+            embedded.set_initoptions(("simstudy", "--quiet", "--no-save", "--no-restore"))
+        rinterface.initr(interactive=False)
+    except ModuleNotFoundError:
+        raise StudyError(NO_RPY2) from None
+    except Exception as error:
+        raise StudyError(NO_FIT.format(error)) from None
+    finally:
+        for name in wanted:
+            del os.environ[name]
+        os.environ.update(before)
+    return rinterface
+
+
+_r = _start()
+_code = "\n".join(path.read_text() for path in sorted(Path(__file__).parent.glob("*.R")))
+_ours = _r.evalr(f"local({{\n{_code}\nenvironment()}}, new.env(parent = baseenv()))")
+_entries = {name: _ours[name] for name in ("call_function", "load_file")}
+_sweeper = subprocess.Popen(
+    [*_SWEEPER, _ours["start"]()[0]],
+    stdin=subprocess.PIPE,
+    stdout=subprocess.DEVNULL,
+    stderr=subprocess.DEVNULL,
+    start_new_session=True,
+)
+
+
+def ask(entry: str, parts: list[bytes], seed: bytes) -> Answer:
+    """Call one of our R functions on a list of encoded values, with R's stream seeded."""
+    words = wire.vector(
+        wire.INTEGER, STATE_WORDS, hashlib.shake_128(seed).digest(4 * STATE_WORDS), {}
+    )
+    request = wire.HEADER + wire.vector(wire.LIST, len(parts) + 1, b"".join([*parts, words]), {})
+    reply = _entries[entry](_r.ByteSexpVector.from_memoryview(memoryview(request)))
+    value, *rest = wire.read(bytes(reply.memoryview())).values
+    return Answer(value, *(part.values for part in rest))

@@ -1,0 +1,23 @@
+import importlib.util
+import shutil
+import textwrap
+
+import pytest
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _needs_r():
+    if not (shutil.which("R") and importlib.util.find_spec("rpy2")):
+        pytest.skip("needs R and simstudy[r]")
+
+
+@pytest.fixture
+def in_r(project):
+    """Writes methods.R, and a study with the given declarations of its functions."""
+
+    def write(code, declarations, **options):
+        (project.folder / "methods.R").write_text(textwrap.dedent(code))
+        head = 'from simstudy import r\ndef R(name): return r.function("methods.R", name)\n'
+        return project.write(head + textwrap.dedent(declarations), **options)
+
+    return write
