@@ -5,12 +5,24 @@ import os
 import sys
 from collections.abc import Sequence
 
-from simstudy.cli import clean, compare, new, plan, replay, report, run, summarize, table, verify
+from simstudy.cli import (
+    clean,
+    compare,
+    new,
+    plan,
+    replay,
+    report,
+    run,
+    solve,
+    summarize,
+    table,
+    verify,
+)
 from simstudy.process import collect_garbage_rarely
 from simstudy.study.errors import explain
 from simstudy.study.names import ONE_THREAD
 
-COMMANDS = (new, run, plan, report, table, compare, summarize, replay, verify, clean)
+COMMANDS = (new, run, plan, report, table, compare, solve, summarize, replay, verify, clean)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

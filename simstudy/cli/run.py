@@ -64,12 +64,12 @@ def main(args: argparse.Namespace) -> int:
 
 def _here(args: argparse.Namespace, targets: dict[str, float]) -> int:
     """In one pool of workers. Snakemake would add a second to start, and nothing else."""
-    jobs = _jobs(args.jobs)
+    jobs = jobs_of(args.jobs)
     with arguments.supervisor_of(args, jobs, ahead=2) as supervisor, supervisor.claim():
         from simstudy.engine.drawing import Drawing
         from simstudy.engine.supervisor import Wishes
 
-        threading.Thread(target=_import_for_the_summary, daemon=True).start()
+        threading.Thread(target=import_for_the_summary, daemon=True).start()
         worked = False
 
         def update(replicates: int | None, record: Any, first: bool) -> bool:
@@ -129,7 +129,8 @@ def _rounds(
     return done
 
 
-def _jobs(given: str | None) -> int:
+def jobs_of(given: str | None) -> int:
+    """The number of workers that -j asks for."""
     from simstudy.engine.process import usable_cores
 
     if given not in (None, "all", "unlimited") and not (str(given).isdigit() and int(str(given))):
@@ -137,7 +138,7 @@ def _jobs(given: str | None) -> int:
     return min(int(given), usable_cores()) if given and given.isdigit() else usable_cores()
 
 
-def _import_for_the_summary() -> None:
+def import_for_the_summary() -> None:
     """This takes as long as a small study does, so it is done while the workers compute."""
     for module in (
         "simstudy.engine.collect",

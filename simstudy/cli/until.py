@@ -3,6 +3,7 @@
 import argparse
 import math
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from simstudy.measures import MEASURES
@@ -34,12 +35,12 @@ def targets_of(args: argparse.Namespace) -> dict[str, float]:
     return targets
 
 
-def check_measures(targets: dict[str, float], study: Definition) -> None:
+def check_measures(targets: Iterable[str], study: Definition, flag: str = "--until") -> None:
     """Catch a slip before the first round. Which measures apply is known only after it."""
     stems = [*MEASURES, *(role.name for role in study.all("metric", "measure"))]
     for name in targets:
         if not name.startswith((*stems, "estimate_")):
-            raise StudyError(f"--until: there is no measure {name!r}. {suggest(name, stems)}")
+            raise StudyError(f"{flag}: there is no measure {name!r}. {suggest(name, stems)}")
 
 
 def next_round(

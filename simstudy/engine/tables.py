@@ -33,14 +33,19 @@ def are_due(plan: Plan) -> bool:
     return bool(plan.missing) or not files.Stamp(plan.design.results, "tables").holds(_key(plan))
 
 
-def write(plan: Plan, pool: Pool, until: Any = None) -> None:
-    """Write the tables, unless they are current, and their description."""
-    design = plan.design
+def require_complete(plan: Plan) -> None:
+    """Raise if runs are still missing after all were computed."""
     if plan.missing:
         *_, reason = next(iter(plan.reasons()))
         if not reason.startswith(INPUT_CHANGED):
-            reason = f"some chunks in {design.results} vanished or were damaged"
+            reason = f"some chunks in {plan.design.results} vanished or were damaged"
         raise StudyError(f"During the run, {reason}. Run the same command again.")
+
+
+def write(plan: Plan, pool: Pool, until: Any = None) -> None:
+    """Write the tables, unless they are current, and their description."""
+    design = plan.design
+    require_complete(plan)
     if are_due(plan):
         paths = collect(design, plan.used, design.results, pool)
         files.Stamp(design.results, "tables").write(_key(plan), paths)
