@@ -24,7 +24,7 @@ SECOND_LOOK = 12, 2.0  # After a difference: so many more runs of a method, with
 BEYOND_ROUNDING = 1e-3
 
 
-class Sample(NamedTuple):
+class StoredRun(NamedTuple):
     """A stored run."""
 
     run: Run
@@ -34,7 +34,7 @@ class Sample(NamedTuple):
 class Compared(NamedTuple):
     """A stored run beside the same run as it is computed now."""
 
-    sample: Sample
+    sample: StoredRun
     differences: list[Difference]
     had_failed: bool
     elsewhere: bool  # Whether it was stored by another kind of processor.
@@ -45,7 +45,7 @@ def check(plan: Plan, pool: Pool) -> list[str]:
     return _Check(plan, pool).notices()
 
 
-def compare(plan: Plan, worker: Worker, sample: Sample) -> Compared:
+def compare(plan: Plan, worker: Worker, sample: StoredRun) -> Compared:
     """Compute one stored run again, from nothing that is stored."""
     run, segment = sample
     piece = comparing.compute(worker, plan.design, run)
@@ -93,13 +93,13 @@ class _Check:
         chunks.reject(self.design.results, self.plan.chunks, [name for name in rejected if name])
         return list(dict.fromkeys(rejected.values()))
 
-    def _sample(self, cell: tuple[int, int]) -> Sample:
+    def _sample(self, cell: tuple[int, int]) -> StoredRun:
         segment = random.choice(self.cells[cell])
-        return Sample(Run(*cell, random.randrange(segment.first, segment.stop)), segment)
+        return StoredRun(Run(*cell, random.randrange(segment.first, segment.stop)), segment)
 
     def _one_for_each_function(
         self, cells: list[tuple[int, int]]
-    ) -> tuple[list[Sample], list[tuple[int, int]]]:
+    ) -> tuple[list[StoredRun], list[tuple[int, int]]]:
         needed, others, covered = [], [], set[str]()
         for cell in cells:
             block = self.cells[cell][0].block
@@ -110,7 +110,7 @@ class _Check:
                 needed.append(self._sample(cell))
         return needed, others
 
-    def _failures(self) -> Iterator[Sample]:
+    def _failures(self) -> Iterator[StoredRun]:
         """One failed run of each kind and method, time-outs aside."""
         tried = set()
         for scenario, arm, segment in self.plan.used:
@@ -119,9 +119,11 @@ class _Check:
                 key = segment.block.functions[-1], kind
                 if inside and TIMED_OUT not in kind and key not in tried:
                     tried.add(key)
-                    yield Sample(Run(scenario, arm, segment.first + row - segment.row), segment)
+                    yield StoredRun(Run(scenario, arm, segment.first + row - segment.row), segment)
 
-    def _compare(self, samples: Iterable[Sample], seconds: float | None = None) -> list[Compared]:
+    def _compare(
+        self, samples: Iterable[StoredRun], seconds: float | None = None
+    ) -> list[Compared]:
         """Compare all the samples, side by side; or, in turn, as many as fit into the seconds."""
         if seconds is None:
             return self.pool.each(lambda worker, s: compare(self.plan, worker, s), samples)

@@ -9,7 +9,7 @@ from simstudy import report
 from simstudy.engine.origin import Loaded
 from simstudy.engine.pool import Pool
 from simstudy.engine.worker import Worker
-from simstudy.keys import packages
+from simstudy.keys import inputs, packages
 from simstudy.keys.digests import digest
 from simstudy.store import files
 from simstudy.study.definition import Definition
@@ -28,6 +28,7 @@ class Drawing:
         self.figures = (out / "figures" / study.name).absolute()
         self.own = [role.name for role in study.all("figure")]
         self._stored = files.read_json(self.results / "study.json") or {}
+        self._judge = inputs.Judge(study.folder)
         order = [
             [function["name"], function["factors"]]
             for kind in ("generators", "steps", "methods", "metrics")
@@ -58,7 +59,9 @@ class Drawing:
 
     def is_due(self, name: str) -> bool:
         """Whether a figure is missing, altered, or made from other things."""
-        return not files.Stamp(self.figures, f"{name}.figure").holds(self.key(name))
+        return not files.Stamp(self.figures, f"{name}.figure").holds(
+            self.key(name), self._judge.changed
+        )
 
     def page_is_due(self, notice: str | None = None) -> bool:
         """The same for the report. It is due whenever a figure is."""
@@ -78,7 +81,8 @@ class Drawing:
                 paths = worker.ask("call", f"{__name__}:figure", self.results, self.figures, name)
             except ValueError as error:
                 return str(error)
-            files.Stamp(self.figures, f"{name}.figure").write(self.key(name), paths)
+            read = pool.noticed().of([f"figure {name!r}"])
+            files.Stamp(self.figures, f"{name}.figure").write(self.key(name), paths, read)
             return ""
 
         names = list(names)[::-1]  # Of the default figures, the last take longest.

@@ -7,7 +7,7 @@ import multiprocessing
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, redirect_stdout, suppress
+from contextlib import ExitStack, nullcontext, redirect_stdout, suppress
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cache
@@ -152,7 +152,13 @@ class Host:
     def call(self, function: str, *arguments: Any) -> Any:
         """Call a function of ours, named as "module:name", on the study and the arguments."""
         module, _, name = function.partition(":")
-        return getattr(importlib.import_module(module), name)(self.study, *arguments)
+        called = getattr(importlib.import_module(module), name)
+        self.reads.ignored += tuple(f"{path}/" for path in arguments if isinstance(path, Path))
+        with ExitStack() as stack:
+            for role in self.study.all("measure", "exclusion", "figure"):
+                stack.enter_context(self.reads.by(str(role)))
+            stack.enter_context(self.reads.by(""))  # The stack tells which of them reads.
+            return called(self.study, *arguments)
 
     def evaluator(self) -> Evaluator:
         """The evaluator of the design in use."""

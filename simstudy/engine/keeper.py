@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
-from time import monotonic
+from dataclasses import replace
 from typing import Any, Self
 
 from simstudy.engine import description
@@ -33,20 +33,24 @@ class Keeper:
         self._held: list[Piece] = []
         self._runs = self._bytes = self._saved = 0
         self._growing: Chunk | None = None
-        self._last_save, self._lock = monotonic(), threading.RLock()
+        self._closed, self._lock = threading.Event(), threading.RLock()
+        self._trouble: OSError | None = None
         self._steps = {step.key: step for arm in self.design.arms for step in arm.steps}
 
     def __enter__(self) -> Self:
+        threading.Thread(target=self._save_now_and_then, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._closed.set()
         self.save()
 
     def add(self, piece: Piece) -> None:
         """Take a piece."""
-        piece.failures, piece.trace = {}, {}
+        if self._trouble:
+            raise self._trouble
         with self._lock:
-            self._held.append(piece)
+            self._held.append(replace(piece, failures={}, trace={}))
             self.finished += piece.task.size
             self._runs, self._bytes = self._runs + piece.size, self._bytes + piece.nbytes + 2000
             if self._runs >= CHUNK_RUNS or self._bytes >= CHUNK_BYTES:
@@ -54,10 +58,20 @@ class Keeper:
                 self._held, self._growing = [], None
                 self._runs = self._bytes = self._saved = 0
 
-    def tick(self) -> None:
-        """Save, if the last time was long enough ago."""
-        if monotonic() - self._last_save > SAVE_SECONDS:
-            self.save()
+    def discard(self) -> None:
+        """Keep nothing after all, since the runs have turned out to be worthless."""
+        with self._lock:
+            for chunk in self.chunks:
+                chunk.path.unlink(missing_ok=True)
+            self._held, self._saved, self._growing, self.chunks = [], 0, None, []
+
+    def _save_now_and_then(self) -> None:
+        while not self._closed.wait(SAVE_SECONDS):
+            try:
+                self.save()
+            except OSError as error:
+                self._trouble = error
+                return
 
     def save(self) -> None:
         """Write what is held, if any of it is new."""
@@ -69,7 +83,7 @@ class Keeper:
                 self.chunks.remove(self._growing)
                 self._growing.path.unlink(missing_ok=True)
             self.chunks.append(chunk)
-            self._growing, self._saved, self._last_save = chunk, len(self._held), monotonic()
+            self._growing, self._saved = chunk, len(self._held)
 
     def _record(self) -> dict[str, Any]:
         design, noticed = self.design, self.noticed()

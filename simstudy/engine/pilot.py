@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from time import monotonic
 
 from simstudy.engine.packing import Costs
@@ -26,10 +26,13 @@ KEEP_GOING = "To record the failures and go on, use --keep-going (or keep_going=
 class Pilot:
     """Runs a sample of the missing runs. They are real runs, to be stored like any other.
 
-    finished: each piece, in order, with the worker that computed it.
+    finished: each piece, in order, with the worker that computed it. `keep` gets each too.
     """
 
-    def __init__(self, plan: Plan, pool: Pool) -> None:
+    def __init__(
+        self, plan: Plan, pool: Pool, keep: Callable[[Piece], None] = lambda _: None
+    ) -> None:
+        self.keep = keep
         self.plan, self.design, self.pool = plan, plan.design, pool
         self.finished: list[tuple[Worker, Piece]] = []
         self.costs = Costs(plan.design)
@@ -97,6 +100,7 @@ class Pilot:
         failures: list[Failure] = []
         for piece in worker.pieces(self.design, task, self.plan.reusable(task)):
             self.finished.append((worker, piece))
+            self.keep(piece)
             self.costs.note(piece.task, piece.cost)
             failures += itertools.chain(*piece.failures.values())
         for arm in task.arms:

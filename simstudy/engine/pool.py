@@ -4,8 +4,9 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from time import monotonic
 from typing import Any, Self, TypeVar
 
 from simstudy.engine.calling.reads import Noticed
@@ -18,6 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 GRACE = 1.5  # Seconds in which an interrupted worker can hand over its finished runs.
 TICK = 0.2
+HIRE_AFTER = 0.35
 
 
 class Pool:
@@ -89,23 +91,29 @@ class Pool:
 
         def drain(worker: Worker) -> None:
             while queue:
+                if not worker.has_loaded(wait=0.02):
+                    continue
                 try:
                     place, item = queue.popleft()
                 except IndexError:
                     return
                 results[place] = work(worker, item)
 
-        workers = [self[number] for number in range(min(self.jobs, len(queue)))]
-        with ThreadPoolExecutor(max(1, len(workers))) as threads:
-            futures = []
+        most, began = min(self.jobs, len(queue)), monotonic()
+        futures: list[Future[None]] = []
+        with ThreadPoolExecutor(max(1, most)) as threads:
             try:
-                futures += [threads.submit(drain, worker) for worker in workers]
-                while (found := wait(futures, TICK, FIRST_EXCEPTION)).not_done:
+                while True:
+                    # Work that is over in a moment is not worth starting more processes for.
+                    hired = most if monotonic() - began > HIRE_AFTER else max(2, len(self._workers))
+                    for number in range(len(futures), min(most, hired)) if queue else ():
+                        futures.append(threads.submit(drain, self[number]))
+                    found = wait(futures, TICK, FIRST_EXCEPTION)
                     for future in found.done:
                         future.result()
+                    if not found.not_done:
+                        break
                     tick()
-                for future in futures:
-                    future.result()
             except BaseException:
                 self._wind_down(list(self._workers.values()), lambda: wait(futures, GRACE))
                 raise

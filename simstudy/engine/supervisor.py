@@ -16,10 +16,11 @@ from simstudy.engine.plan import Plan
 from simstudy.engine.pool import Pool
 from simstudy.engine.repeats import Repeats
 from simstudy.engine.setups import Unprepared
-from simstudy.engine.worker import Stopped, Worker
+from simstudy.engine.worker import Worker
 from simstudy.store import chunks, claims, files
 from simstudy.store.chunks import Chunk
 from simstudy.study.design import Design, Task
+from simstudy.study.errors import StudyError
 from simstudy.study.roles import Added
 
 
@@ -145,21 +146,15 @@ class Supervisor:
         """Try the study and store those runs. Returns the new plan, its jobs, and the peak MB."""
         self.pool.start(2)
         self.pool[1].loaded()  # A top-level value that differs between loads shows here.
-        pilot, keeper = Pilot(plan, self.pool), Keeper(plan, self.pool.noticed)
-
-        def keep() -> None:
-            with keeper:
-                for _, piece in pilot.finished:
-                    keeper.add(piece)
-
-        try:
-            pilot.find_mistakes(keep_going)
-            pilot.measure(sizing.pilot_share, sizing.seconds)
-            Repeats(pilot, self.pool.loaded().codes).require_all()
-        except (KeyboardInterrupt, Stopped):
-            keep()
-            raise
-        keep()
+        with Keeper(plan, self.pool.noticed) as keeper:
+            pilot = Pilot(plan, self.pool, keeper.add)
+            try:
+                pilot.find_mistakes(keep_going)
+                pilot.measure(sizing.pilot_share, sizing.seconds)
+                Repeats(pilot, self.pool.loaded().codes).require_all()
+            except StudyError:
+                keeper.discard()
+                raise
         after = Plan(plan.design, [*plan.chunks, *keeper.chunks])
         jobs = packing.pack(after.missing, pilot.costs, sizing.seconds, cores, sizing.least)
         return after, jobs, max(piece.peak_mb for piece in pilot.pieces)
@@ -178,11 +173,8 @@ class Supervisor:
                 for piece in worker.pieces(design, task, plan.reusable(task)):
                     keeper.add(piece)
 
-            def tick() -> None:
-                keeper.tick()
-                progress(keeper.finished)
-
-            self.pool.each(work, sorted(tasks, key=lambda task: task.replicates.start), tick)
+            in_order = sorted(tasks, key=lambda task: task.replicates.start)
+            self.pool.each(work, in_order, lambda: progress(keeper.finished))
         progress(keeper.finished)
         return keeper.chunks
 

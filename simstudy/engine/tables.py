@@ -1,6 +1,5 @@
 """Keeping the tables, their description and the stored data sets in step with the chunks."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,11 @@ def _key(plan: Plan) -> str:
 
 def are_due(plan: Plan) -> bool:
     """Whether the tables are not those of the study as it is now."""
-    return bool(plan.missing) or not files.Stamp(plan.design.results, "tables").holds(_key(plan))
+    stamp, judge = (
+        files.Stamp(plan.design.results, "tables"),
+        inputs.Judge(plan.design.study.folder),
+    )
+    return bool(plan.missing) or not stamp.holds(_key(plan), judge.changed)
 
 
 def require_complete(plan: Plan) -> None:
@@ -48,7 +51,8 @@ def write(plan: Plan, pool: Pool, until: Any = None) -> None:
     require_complete(plan)
     if are_due(plan):
         paths = collect(design, plan.used, design.results, pool)
-        files.Stamp(design.results, "tables").write(_key(plan), paths)
+        read = pool.noticed().of(map(str, design.study.all(*_OF_THE_SUMMARY)))
+        files.Stamp(design.results, "tables").write(_key(plan), paths, read)
     describe(plan, until)
 
 
@@ -90,13 +94,12 @@ def data_file(scenario: Setting) -> str:
 
 def data_due(design: Design) -> list[int]:
     """The scenarios whose stored data sets are missing, or are not what the study now makes."""
-    judge, due = inputs.Judge(design.study.folder), []
-    for place, scenario in enumerate(design.scenarios if design.study.store_data else ()):
-        stamp = _stamp(design, scenario)
-        _, read, host = stamp.read()["inputs"] or (None, dict[str, Any](), "")
-        current = stamp.holds([_data_key(design, scenario), read, host])
-        due += [] if current and not any(judge.changed(read, host)) else [place]
-    return due
+    judge = inputs.Judge(design.study.folder)
+    return [
+        place
+        for place, scenario in enumerate(design.scenarios if design.study.store_data else ())
+        if not _stamp(design, scenario).holds(_data_key(design, scenario), judge.changed)
+    ]
 
 
 def write_data(design: Design, places: Iterable[int], pool: Pool) -> None:
@@ -114,8 +117,8 @@ def write_data(design: Design, places: Iterable[int], pool: Pool) -> None:
             data.write(path, design, pieces, description.record(design))
         except (pa.ArrowTypeError, pa.ArrowNotImplementedError) as error:
             raise scenario.role.mistake(f"returns data of changing types: {error}.") from None
-        made_from = [_data_key(design, scenario), pool.noticed().of([str(scenario.role)])]
-        _stamp(design, scenario).write([*made_from, os.uname().nodename], [path])
+        read = pool.noticed().of([str(scenario.role)])
+        _stamp(design, scenario).write(_data_key(design, scenario), [path], read)
 
     pool.each(write_one, places)
 
@@ -130,7 +133,7 @@ def remove_outdated_data(design: Design, all_of_it: bool = False) -> None:
         if wanted and name in keys:  # It stays until its successor is written.
             if all_of_it:
                 stamp.path.unlink()
-        elif all_of_it or stamp.read()["inputs"][0] != keys.get(name):
+        elif all_of_it or stamp.read()["inputs"] != keys.get(name):
             stamp.remove()
 
 

@@ -62,6 +62,12 @@ class Worker:
             self._send("load", self.origin, self.quiet)
             self.quiet = True  # What the study file prints is shown once.
 
+    def has_loaded(self, wait: float) -> bool:
+        """Whether a request would be answered at once, after waiting up to so many seconds."""
+        self.start()
+        assert self._process
+        return self._loaded is not None or self._process.pipe.poll(wait)
+
     def loaded(self, again: bool = True) -> Loaded:
         """What the process has loaded. One that dies meanwhile is started `again`."""
         if self._loaded is None:

@@ -8,9 +8,11 @@ In doubt, a thing counts.
 import ast
 import functools
 import inspect
+import itertools
 import re
+import string
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
@@ -23,6 +25,7 @@ from simstudy.keys.packages import is_local
 from simstudy.keys.scripts import Script, ScriptFunction
 from simstudy.keys.source import text_of
 from simstudy.keys.values import Describer
+from simstudy.study.checks import factors
 from simstudy.study.definition import Definition
 
 _REACH_ANYTHING = {"eval", "exec", "globals"}
@@ -54,10 +57,15 @@ class Reach(Describer):
         self.caches: list[Any] = []
         self.seeds = self.sourceless = False
         self._roles = {id(role.function) for role in study.roles}
+        self._study = study
         self._namespace = namespace  # Where the words of a string are looked up.
         self._followed: set[object] = set()
         self._waiting: list[tuple[str, Namespace]] = []
         self._texts = 0
+
+    @functools.cached_property
+    def _factors(self) -> dict[str, list[Any]]:
+        return factors(self._study, "generator", "step", "method")
 
     def finish(self, with_modules: bool = True) -> list[Any]:
         """Follow all the names that were met, and return the description of what they hold."""
@@ -188,6 +196,8 @@ class Reach(Describer):
             self.modules.add(name, namespace.get("__package__"))
         for text, has_names in syntax.texts(node):
             self._read(text, namespace, has_names)
+        for template in filter(_LIKE_A_FILE.fullmatch, syntax.path_templates(node)):
+            self.files.update(self._filled_in(template, namespace))
         names = syntax.names_used(node) - local
         if names & _REACH_ANYTHING:
             self.sourceless |= "__file__" not in namespace
@@ -197,6 +207,15 @@ class Reach(Describer):
             settings = vars(namespace[name])
             self.facts.setdefault(name, set()).update(f"{a}={settings.get(a)}" for a in asked)
         self._meet(names, namespace)
+
+    def _filled_in(self, template: str, namespace: Namespace) -> Iterator[str]:
+        """A path at every level of the factors that it names, and with top-level values."""
+        names = sorted({name for _, name, _, _ in string.Formatter().parse(template) if name})
+        choices = [self._factors.get(name) or [namespace.get(name)] for name in names]
+        for values in itertools.islice(itertools.product(*choices), MAX_TEXTS):
+            if all(isinstance(value, str | int | float | Path) for value in values):
+                with suppress(ValueError):
+                    yield template.format(**dict(zip(names, values, strict=True)))
 
     def _read(self, text: str, namespace: Namespace, has_names: bool) -> None:
         """A string may name a file, and its words may name variables, as a formula's do."""

@@ -1,6 +1,7 @@
 """What a module's text says, without its comments, docstrings and study decorators."""
 
 import ast
+import itertools
 import symtable
 from collections import defaultdict
 from collections.abc import Iterator
@@ -145,6 +146,33 @@ def texts(node: ast.AST) -> Iterator[tuple[str, bool]]:
             labels.update(ast.walk(part))
         elif isinstance(part, ast.Constant) and type(part.value) is str:
             yield part.value, part not in labels
+
+
+def path_templates(node: ast.AST) -> Iterator[str]:
+    """The paths that this code puts together, with `{name}` where a variable is filled in.
+
+    Examples are `f"{site}.csv"` and `HERE / "data" / "a.csv"`, less its first part.
+    """
+    for part in ast.walk(node):
+        parts: list[ast.expr] = [part] if isinstance(part, ast.JoinedStr) else []
+        if isinstance(part, ast.Call) and _calls(part, "join", "Path", "joinpath"):
+            parts = part.args
+        while isinstance(part, ast.BinOp) and isinstance(part.op, ast.Div):
+            parts, part = [part.right, *parts], part.left
+        known = list(itertools.takewhile(bool, map(_template, reversed(parts))))
+        if known:
+            yield "/".join(reversed(known))
+
+
+def _template(node: ast.expr) -> str:
+    match node:
+        case ast.Constant(value=str(text)):
+            return text.replace("{", "{{").replace("}", "}}")
+        case ast.FormattedValue(value=ast.Name(id=name), format_spec=spec):
+            return f"{{{name}:{_template(spec) if spec else ''}}}"
+        case ast.JoinedStr(values=values) if all(map(_template, values)):
+            return "".join(map(_template, values))
+    return ""
 
 
 def _calls(node: ast.AST, *names: str) -> bool:

@@ -2,12 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from simstudy.storage import FORMAT, checksum, write_atomically
+
+# Gives those of the recorded inputs, read on some host, that differ now.
+Changed = Callable[[dict[str, Any], str], Iterable[str]]
 
 
 def write_checked(folder: Path, content: bytes, suffix: str) -> Path:
@@ -56,9 +60,15 @@ class Stamp:
         files = {self.folder / name: held for name, held in self.read()["files"].items()}
         return [path for path, held in files.items() if not path.exists() or checksum(path) != held]
 
-    def holds(self, inputs: object) -> bool:
-        """Whether the files were made from these inputs, and are untouched."""
-        return bool(self.read()["inputs"] == inputs) and not self.damaged()
+    def holds(self, inputs: object, changed: Changed | None = None) -> bool:
+        """Whether the files were made from these inputs, and are untouched.
+
+        Nothing that was read to make them may have `changed` either.
+        """
+        record = self.read()
+        if record["inputs"] != inputs or self.damaged():
+            return False
+        return not (changed and any(changed(record.get("read", {}), record.get("host", ""))))
 
     def remove(self) -> None:
         """Delete the record, and those of its files that are untouched."""
@@ -66,11 +76,12 @@ class Stamp:
             self.write(None, [])
         self.path.unlink(missing_ok=True)
 
-    def write(self, inputs: object, paths: Iterable[Path]) -> None:
+    def write(self, inputs: object, paths: Iterable[Path], read: Any = None) -> None:
         """Record new files, and remove the untouched ones of ours that they leave behind."""
         files = {path.name: checksum(path) for path in paths}
         for name, held in self.read()["files"].items():
             old = self.folder / Path(name).name
             if name not in files and old.exists() and checksum(old) == held:
                 old.unlink()
-        write_json(self.path, {"format": FORMAT, "inputs": inputs, "files": files})
+        watched = {"read": read, "host": os.uname().nodename} if read else {}
+        write_json(self.path, {"format": FORMAT, "inputs": inputs, "files": files} | watched)

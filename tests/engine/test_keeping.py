@@ -56,7 +56,7 @@ def test_a_signal_keeps_finished_runs_and_leaves_no_process(project, name):
 
 
 def test_saving_often_leaves_few_files(project, monkeypatch):
-    monkeypatch.setattr("simstudy.engine.keeper.SAVE_SECONDS", 0)
+    monkeypatch.setattr("simstudy.engine.keeper.SAVE_SECONDS", 0.05)
     body = "import time\n@study.method\ndef m(x):\n    time.sleep(0.02)\n    return {'a': x[0]}"
     assert len(project.write(body, "replicates=50").run()) == 100
     assert len(project.chunks()) == 2  # the pilot's, and one more

@@ -151,3 +151,51 @@ def test_a_temporary_file_does_not_hide_the_inputs_beside_it(project):
     project.run()
     Path("shifttxt").write_text("2")
     assert project.to_do() == {"same": 3}
+
+
+@pytest.mark.parametrize(
+    "path", ['f"data/{site}.parquet"', 'HERE / "data" / f"{site}.parquet"', 'DATA / "b.parquet"']
+)
+def test_a_file_that_native_code_opens_counts_if_its_name_can_be_put_together(project, path):
+    body = f"""
+    from pathlib import Path
+    import pyarrow.parquet as pq
+    HERE = Path(__file__).parent
+    DATA = HERE / "data"
+
+    @study.method(site=["a", "b"])
+    def m(site):
+        return {{"b": pq.ParquetFile(str({path})).read()["a"][0].as_py()}}
+    """
+    Path("data").mkdir()
+    for name in "ab":
+        pd.DataFrame({"a": [1]}).to_parquet(f"data/{name}.parquet")
+    project.write(body, "replicates=1").run()
+    Path("data/unrelated.parquet").write_text("")
+    assert project.to_do() == {}
+    pd.DataFrame({"a": [2]}).to_parquet("data/b.parquet")
+    assert project.to_do() == {"m": 4}
+
+
+def test_what_an_exclusion_or_a_figure_reads_is_watched_too(project, monkeypatch):
+    body = """
+    import os
+
+    @study.method
+    def m(x):
+        return {"estimate": x[0]}
+
+    @study.exclude
+    def late(replicate):
+        return replicate >= int(os.environ["FROM"])
+
+    @study.figure
+    def caption(summary):
+        return summary.head(1)[["n_excluded"]].assign(text=open("words" + ".txt").read())
+    """
+    project.write(body)
+    for start, words in (("5", "one"), ("3", "one"), ("3", "two")):
+        monkeypatch.setenv("FROM", start)
+        Path("words.txt").write_text(words)
+        project.command("run", "toy")
+        assert f"{6 - int(start)},{words}" in Path("figures/toy/caption.csv").read_text()

@@ -11,7 +11,7 @@ import numpy as np
 from simstudy.engine.calling import outputs
 from simstudy.engine.calling.calls import Caller, Outcome
 from simstudy.engine.calling.pace import Pace
-from simstudy.engine.calling.sheet import Sheet, side_by_side
+from simstudy.engine.calling.rows import Rows, side_by_side
 from simstudy.engine.calling.watch import STOP, Watch
 from simstudy.keys.settings import inputs_of, outdated_metrics
 from simstudy.store import columns
@@ -126,16 +126,16 @@ class Evaluator:
     def _outdated_metrics(self, scenario: int, segment: Segment) -> list[Role]:
         return outdated_metrics(self.design, scenario, segment.block.names, segment.block.metrics)
 
-    def _sheet(self, made: Made, settings: Mapping[int, Setting]) -> Sheet:
+    def _rows(self, made: Made, settings: Mapping[int, Setting]) -> Rows:
         """All that these settings' function may ask for, with what came before it."""
         scenario, length = self.design.scenarios[made.scenario], len(made.block)
         fixed = self.setups(made.scenario) | self._levels(scenario)
         supply = {name: [value] * (length * len(settings)) for name, value in fixed.items()}
         supply["replicate"] = list(made.block) * len(settings)
-        sheet = Sheet(self.design, scenario, settings, made.block, supply)
+        rows = Rows(self.design, scenario, settings, made.block, supply)
         first = next(iter(settings.values()))
         if first is scenario:
-            return sheet
+            return rows
         given = [self._levels(setting) for setting in settings.values()]
         for own, setting in zip(given, settings.values(), strict=True):
             own.update({"start": setting.start} if setting.role.kind == "method" else {})
@@ -144,8 +144,8 @@ class Evaluator:
             supply[name] = list(itertools.chain.from_iterable(repeated))
         for earlier in zip(*([scenario, *s.steps] for s in settings.values()), strict=True):
             if earlier[0] in made.outcomes:
-                sheet.take_in(earlier[0].role, side_by_side([made.outcomes[s] for s in earlier]))
-        return sheet
+                rows.take_in(earlier[0].role, side_by_side([made.outcomes[s] for s in earlier]))
+        return rows
 
     def _levels(self, setting: Setting) -> dict[str, Any]:
         """A setting's levels as the user wrote them, named tuples too."""
@@ -154,10 +154,10 @@ class Evaluator:
             written |= self._written[str(part.role)].settings[part.place]
         return written
 
-    def _call(self, sheet: Sheet, role: Role, traced: bool) -> Outcome:
-        caller, may_stop = self.callers[str(role)], len(sheet.settings) == 1
+    def _call(self, rows: Rows, role: Role, traced: bool) -> Outcome:
+        caller, may_stop = self.callers[str(role)], len(rows.settings) == 1
         return self.pace.limited(
-            role, lambda enough: sheet.call(caller, (), traced, enough if may_stop else None)
+            role, lambda enough: rows.call(caller, (), traced, enough if may_stop else None)
         )
 
     def _make(self, made: Made, setting: Setting, kept: Segment | None) -> tuple[Made, list[Piece]]:
@@ -165,15 +165,15 @@ class Evaluator:
         if kept:
             made.outcomes[setting] = _restored_step(kept.part(made.block.start, made.block.stop))
             return made, []
-        sheet = self._sheet(made, {self._step_places.get(setting, 0): setting})
-        outcome = self._call(sheet, setting.role, made.traced)
+        rows = self._rows(made, {self._step_places.get(setting, 0): setting})
+        outcome = self._call(rows, setting.role, made.traced)
         made = made.part(0, len(outcome))
         made.outcomes[setting] = outcome
         if setting.role.kind != "step" or not setting.role.options.keep:
             return made, []
-        failed = {*outcome.failures, *sheet.failures}
+        failed = {*outcome.failures, *rows.failures}
         encoded, lost = columns.encode("step", outcome.columns, failed, setting.role.options.keep)
-        own = Sheet(self.design, sheet.scenario, sheet.settings, made.block, {})
+        own = Rows(self.design, rows.scenario, rows.settings, made.block, {})
         own.take_in(setting.role, outcome)
         encoded |= own.messages() | {SECONDS: Values(np.arange(len(outcome)), outcome.seconds)}
         piece = Piece(Task(made.scenario, (), made.block), encoded, frozenset(outcome.columns))
@@ -193,61 +193,61 @@ class Evaluator:
                 made,
             )
             while rest.block and not self.watch.slots[STOP]:
-                sheet = self._sheet(rest, group)
-                fitted = self._call(sheet, method, made.traced)
+                rows = self._rows(rest, group)
+                fitted = self._call(rows, method, made.traced)
                 reached = len(fitted) // len(group)
                 if reached < len(rest.block):
-                    sheet = self._sheet(rest.part(0, reached), group)
-                yield self._piece(sheet, rest, fitted, sharing)
+                    rows = self._rows(rest.part(0, reached), group)
+                yield self._piece(rows, rest, fitted, sharing)
                 rest = rest.part(reached, len(rest.block))
 
-    def _piece(self, sheet: Sheet, made: Made, fitted: Outcome, sharing: int) -> Piece:
-        arm, scenario = next(iter(sheet.settings.values())), sheet.scenario
-        unmade = set(sheet.failures)
-        sheet.take_in(arm.role, fitted)
+    def _piece(self, rows: Rows, made: Made, fitted: Outcome, sharing: int) -> Piece:
+        arm, scenario = next(iter(rows.settings.values())), rows.scenario
+        unmade = set(rows.failures)
+        rows.take_in(arm.role, fitted)
         returned: dict[Role, dict[str, None]] = {arm.role: dict.fromkeys(fitted.columns)}
-        for setting in (scenario, *(step for own in sheet.settings.values() for step in own.steps)):
+        for setting in (scenario, *(step for own in rows.settings.values() for step in own.steps)):
             names = dict.fromkeys(made.outcomes[setting].columns)
             returned[setting.role] = returned.get(setting.role, {}) | names
         returned[scenario.role] |= dict.fromkeys({"truth"} & self.setups(made.scenario).keys())
-        no_data = {row for row in unmade if sheet.failures[row].culprit == str(scenario.role)}
-        task = Task(made.scenario, tuple(sheet.settings), sheet.block)
-        piece = Piece(task, {SECONDS: Values(np.arange(sheet.size), fitted.seconds)})
+        no_data = {row for row in unmade if rows.failures[row].culprit == str(scenario.role)}
+        task = Task(made.scenario, tuple(rows.settings), rows.block)
+        piece = Piece(task, {SECONDS: Values(np.arange(rows.size), fitted.seconds)})
         for role, names in returned.items():
-            failed = {"generator": no_data, "step": unmade}.get(role.kind, sheet.failures)
+            failed = {"generator": no_data, "step": unmade}.get(role.kind, rows.failures)
             keep = () if role.kind == "step" else role.options.keep
-            values = {name: sheet.supply[name] for name in names}
+            values = {name: rows.supply[name] for name in names}
             encoded, lost = columns.encode(role.kind, values, failed, keep)
             piece.columns |= encoded
             piece.lost |= dict.fromkeys(lost, role.kind)
-        self._keep_small_prediction(piece, sheet, arm.role)
-        piece.names, piece.family, piece.machine = sheet.offered(), arm.role.name, self.machine
+        self._keep_small_prediction(piece, rows, arm.role)
+        piece.names, piece.family, piece.machine = rows.offered(), arm.role.name, self.machine
         before = [outcome.seconds for outcome in made.outcomes.values()]
         piece.cost = float(fitted.seconds.mean() + sum(map(np.mean, before)) / sharing) + OVERHEAD
         piece.longest = float(max(map(np.max, [fitted.seconds, *before])))
-        self._score(piece, sheet, self.design.metrics_for(made.scenario, piece.names), made.traced)
+        self._score(piece, rows, self.design.metrics_for(made.scenario, piece.names), made.traced)
         return piece
 
-    def _keep_small_prediction(self, piece: Piece, sheet: Sheet, method: Role) -> None:
+    def _keep_small_prediction(self, piece: Piece, rows: Rows, method: Role) -> None:
         if "prediction" in piece.lost and is_estimator(self.callers[str(method)].role):
-            values = {"prediction": sheet.supply["prediction"]}
+            values = {"prediction": rows.supply["prediction"]}
             if all(np.size(value) <= SMALL_PREDICTION for value in values["prediction"]):
-                encoded, lost = columns.encode("hidden", values, sheet.failures, values.keys())
+                encoded, lost = columns.encode("hidden", values, rows.failures, values.keys())
                 if not lost:
                     piece.columns |= encoded
                     del piece.lost["prediction"]
 
-    def _score(self, piece: Piece, sheet: Sheet, metrics: list[Role], traced: bool) -> None:
-        scores = sheet.score((self.callers[str(metric)] for metric in metrics), traced)
+    def _score(self, piece: Piece, rows: Rows, metrics: list[Role], traced: bool) -> None:
+        scores = rows.score((self.callers[str(metric)] for metric in metrics), traced)
         for metric, outcome in scores.items():
-            failed = {*sheet.failures, *outcome.failures}
+            failed = {*rows.failures, *outcome.failures}
             piece.columns |= columns.encode("metric", outcome.columns, failed)[0]
             piece.cost += float(outcome.seconds.mean())
             piece.longest = max(piece.longest, float(outcome.seconds.max()))
             values = outcome.columns.get(metric.name, [])
             piece.scored[metric.name] = sum(value is not Absent for value in values)
-        piece.columns = sheet.messages() | piece.columns
-        piece.failures, piece.trace = sheet.all_failures(), sheet.trace
+        piece.columns = rows.messages() | piece.columns
+        piece.failures, piece.trace = rows.all_failures(), rows.trace
         piece.peak_mb = self.pace.peak_mb
 
     def _rescore(self, made: Made, arm: int, segment: Segment) -> Piece:
@@ -258,18 +258,18 @@ class Evaluator:
         current = {m.name for m in self.design.metrics_for(made.scenario, block.names)}
         unchanged = current - {metric.name for metric in metrics}
         stored = {c: values for c, values in stored.items() if c.metric in (None, *unchanged)}
-        sheet = self._sheet(made, {arm: setting})
-        sheet.problems, sheet.warnings = {}, {}
-        wanted = inputs_of(metrics) - sheet.supply.keys()
-        restored = Outcome(np.zeros(sheet.size), columns.restore(stored, sheet.size, wanted))
-        sheet.supply |= restored.columns
+        rows = self._rows(made, {arm: setting})
+        rows.problems, rows.warnings = {}, {}
+        wanted = inputs_of(metrics) - rows.supply.keys()
+        restored = Outcome(np.zeros(rows.size), columns.restore(stored, rows.size, wanted))
+        rows.supply |= restored.columns
         for row, faults in outputs.screen(setting.role, restored.columns)[1].items():
-            sheet.faults[row] = sheet.faults.get(row, {}) | faults
-        sheet.failures = _stored_failures(stored, str(setting.role))
+            rows.faults[row] = rows.faults.get(row, {}) | faults
+        rows.failures = _stored_failures(stored, str(setting.role))
         task = Task(made.scenario, (arm,), made.block)
         piece = Piece(task, stored, frozenset(block.names), dict(block.lost), longest=block.longest)
         piece.family, piece.machine, piece.origin = setting.role.name, block.machine, block
-        self._score(piece, sheet, metrics, made.traced)
+        self._score(piece, rows, metrics, made.traced)
         return piece
 
     def _data_piece(self, made: Made) -> Piece:

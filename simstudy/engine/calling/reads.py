@@ -163,7 +163,8 @@ class Reads:
         for name in self.declared.get(function, ()):
             self._record(function, inputs.name_of("file", self.folder / name, self.folder))
         texts = self.codes[function].files if function in self.codes else ()
-        for path in {base / text for text in texts for base in (self.folder, Path.cwd())}:
+        folders = [Path(t) for t in texts if os.path.isabs(t) and os.path.isdir(t)]  # noqa: PTH112, PTH117
+        for path in {base / t for t in texts for base in (self.folder, Path.cwd(), *folders[:5])}:
             with suppress(OSError, ValueError):
                 # A folder counts only if it is a data set, since other files may come and go.
                 counts = path.suffix == ".parquet" or (path.suffix and not path.is_dir())

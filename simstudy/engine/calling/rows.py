@@ -25,7 +25,7 @@ from simstudy.study.roles import Role
 OTHER_GENERATORS = " If only some generators do, use Options(where=lambda generator: ...)."
 
 
-class Sheet:
+class Rows:
     """A row for each setting and replicate, and a column for each name that a function may take.
 
     settings: a scenario, a step's setting, or arms of one method, each with its place.
