@@ -77,7 +77,7 @@ def _here(args: argparse.Namespace, targets: dict[str, float]) -> int:
             wishes = Wishes(args.keep_going, not args.no_check, args.forceall, args.retry_failed)
             wishes = wishes if first else Wishes(args.keep_going, check=False)
             design = supervisor.design(args.seed, replicates, wishes)
-            worked |= supervisor.update(design, wishes, record)
+            worked |= supervisor.update(design, wishes, record, not (args.no_report or targets))
             return True
 
         _rounds(supervisor, args, targets, update)

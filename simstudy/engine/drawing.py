@@ -117,6 +117,11 @@ def page(
     return report.write_page(results, figures, _functions(study), notice=notice, problems=problems)
 
 
+def get_ready(worker: Worker) -> None:
+    """Have an idle worker import what drawing needs, while the tables are being written."""
+    worker.tell("call", f"{__name__}:preload")
+
+
 def preload(_: Definition) -> None:
     """In a worker: import what drawing needs."""
     report.preload()

@@ -1,12 +1,13 @@
 """A few workers that have all loaded the same study, and a way to keep them busy."""
 
+import copy
 import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from time import monotonic
+from contextlib import contextmanager, suppress
+from time import monotonic, sleep
 from typing import Any, Self, TypeVar
 
 from simstudy.engine.calling.reads import Noticed
@@ -40,6 +41,8 @@ class Pool:
         self.more_memory_to_come = False
         self._noticed, self._hearing = Noticed(), threading.Lock()
         self._workers: dict[int, Worker] = {}
+        self._idle: deque[Worker] = deque()
+        self._stopped = False
         for number, process in enumerate(started):
             self._add(number, process).start()
 
@@ -56,6 +59,26 @@ class Pool:
         """A worker. Its process starts with its first request."""
         return self._workers.get(number) or self._add(number, None)
 
+    @contextmanager
+    def lend(self, jobs: int) -> Iterator["Pool"]:
+        """A pool for one of several tasks that go on at once, with workers that are idle here."""
+        self._idle.extend(self._workers.values())
+        self._workers = {}
+        lent = copy.copy(self)
+        lent.jobs, lent._workers = jobs, {}
+        try:
+            yield lent
+        except BaseException:
+            lent.__exit__()  # They may be in the middle of an answer.
+            raise
+        finally:
+            self._idle.extend(w for w in lent._workers.values() if not w.is_stopping)
+
+    def stop(self) -> None:
+        """Have the workers hand over what they have finished, and end them. Any thread may."""
+        self._stopped = True
+        self._wind_down(list(self._workers.values()), lambda: sleep(GRACE))
+
     def loaded(self) -> Loaded:
         """What the workers load."""
         return self.expected or self[0].loaded()
@@ -68,8 +91,8 @@ class Pool:
     def noticed(self) -> Noticed:
         """What the study's functions have read and written so far, in all the workers."""
         with self._hearing:
-            (copy := Noticed()).add(self._noticed)
-        return copy
+            (so_far := Noticed()).add(self._noticed)
+        return so_far
 
     def start(self, count: int) -> None:
         """Have so many workers load the study, without waiting for them."""
@@ -129,6 +152,11 @@ class Pool:
                 worker.kill()
 
     def _add(self, number: int, process: WorkerProcess | None) -> Worker:
+        if self._stopped:
+            raise Stopped
+        with suppress(IndexError):
+            self._workers[number] = self._idle.popleft()
+            return self._workers[number]
         quiet = bool(self._workers or self.expected)
         self._workers[number] = worker = Worker(self.origin, self._approve, quiet, process)
         worker.more_memory_to_come, worker.hear = self.more_memory_to_come, self._hear

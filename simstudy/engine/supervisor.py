@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from simstudy.engine import check, migration, packing, tables
+from simstudy.engine import check, drawing, migration, packing, tables
 from simstudy.engine.host import Request
 from simstudy.engine.keeper import Keeper
 from simstudy.engine.pilot import Pilot
@@ -193,11 +193,15 @@ class Supervisor:
             written = self.compute(plan, tasks, lambda done: bar.update(tried + done - bar.n))
         return Plan(plan.design, [*plan.chunks, *written])
 
-    def update(self, design: Design, wishes: Wishes, until: object = None) -> bool:
+    def update(
+        self, design: Design, wishes: Wishes, until: object = None, will_draw: bool = False
+    ) -> bool:
         """Bring the runs, the data sets and the tables up to date. Returns whether any were not."""
         plan = self.plan(design, wishes)
         data, due = tables.data_due(design), tables.are_due(plan)
         plan = self.complete(plan, wishes.keep_going)
         tables.write_data(design, data, self.pool)
+        if will_draw and due and self.pool.jobs > 1:
+            drawing.get_ready(self.pool[1])
         tables.write(plan, self.pool, until)
         return due or bool(data)

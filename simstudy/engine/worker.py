@@ -51,6 +51,12 @@ class Worker:
         self._watch: Watch | None = None
         self._loaded: Loaded | None = None
         self._design: Design | None = None
+        self._unanswered = 0
+
+    @property
+    def is_stopping(self) -> bool:
+        """Whether it has been told to stop, and so takes no more requests."""
+        return self._stopping
 
     def start(self) -> None:
         """Have the study loaded, without waiting for that."""
@@ -101,6 +107,12 @@ class Worker:
                 raise roles[call.role].mistake(f"ended its process ({end}).") from None
             raise ChildProcessError(f"A worker ended ({end}); is memory short?") from None
 
+    def tell(self, name: str, *arguments: Any) -> None:
+        """Have a method of `Host` called, without waiting for it, if the study is loaded."""
+        if self._loaded and not self._stopping:
+            self._send(name, *arguments)
+            self._unanswered += 1
+
     def pieces(
         self, design: Design, task: Task, reusable: Reusable | None = None, traced: bool = False
     ) -> Iterator[Piece]:
@@ -144,12 +156,16 @@ class Worker:
         """End the process, and return its exit status. The next request starts another."""
         process, self._process = self._process, None
         self._watch = self._loaded = self._design = None
+        self._unanswered = 0
         return process.stop() if process else 0
 
     def _ready(self, design: Design | None) -> None:
         if self._stopping:
             raise Stopped
         self.loaded()
+        while self._unanswered:
+            self._unanswered -= 1
+            next(self._answers(final=True))
         if design is not None and design is not self._design:
             self._send("use", design)
             next(self._answers(final=True))
