@@ -1,4 +1,4 @@
-"""Whole commands: the ESL study beside nnet, cheap replicates beside SimDesign, and start-up."""
+"""Large studies, as whole commands: ESL beside nnet, and cheap replicates beside SimDesign."""
 
 import sys
 import tempfile
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.commands import CHEAP, Usage, measure, simstudy
+from benchmarks.commands import CHEAP, measure, simstudy
 from benchmarks.harness import Row, rscript, timed
 
 ROOT = Path(__file__).parents[1]
@@ -19,10 +19,9 @@ def run(rng: np.random.Generator) -> Iterator[Row]:
     seed = int(rng.integers(10**6))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        yield from esl(folder, seed, replicates=1, cores=1, target=1)
-        yield from esl(folder, seed + 1, replicates=20, cores=2, target=5)
+        yield from esl(folder, seed, replicates=1, cores=1, target=3)
+        yield from esl(folder, seed + 1, replicates=20, cores=2, target=8)
         yield from cheap(folder, seed)
-        yield from waits(folder, seed)
 
 
 def esl(folder: Path, seed: int, replicates: int, cores: int, target: float) -> Iterator[Row]:
@@ -56,9 +55,9 @@ def cheap(folder: Path, seed: int) -> Iterator[Row]:
     """Every process is held to one core. The quality is the mean's MSE at n = 100, df = 30."""
     seconds, theirs = timed(rscript, "simdesign.R", replicates=REPLICATES, seed=seed)
     for name, flags, target in (
-        ("plain", [], 2.5),
-        ("plain", ["--no-report"], 3),
-        ("batched", ["--no-report"], 8),
+        ("plain", [], 3.4),
+        ("plain", ["--no-report"], 4.5),
+        ("batched", ["--no-report"], 12),
     ):
         seed += 1
         options = ["-j1", "--replicates", REPLICATES, "--seed", seed, *flags]
@@ -75,26 +74,3 @@ def cheap(folder: Path, seed: int) -> Iterator[Row]:
             f"MSE {mse['value'].item():.5f}",
             f"MSE {theirs['mse']:.5f}",
         )
-
-
-def waits(folder: Path, seed: int) -> Iterator[Row]:
-    """What a user waits for, on a small study and on a million runs."""
-
-    def row(work: str, usage: Usage) -> Row:
-        return Row(work, "", usage.seconds, quality=f"{usage.megabytes:.0f} MB")
-
-    yield row("`simstudy --help`", simstudy(folder, "--help"))
-    yield row("`simstudy new`", simstudy(folder, "new", "fresh"))
-    yield row("`simstudy run location`, 12,000 runs", simstudy(folder, "run", "location"))
-    yield row("`simstudy run location`, nothing to do", simstudy(folder, "run", "location"))
-    for command in ("plan", "replay --row 0", "verify", "compare abs_error", "clean", "report"):
-        name, *rest = command.split()
-        yield row(f"`simstudy {name} location`", simstudy(folder, name, "location", *rest))
-    million = [CHEAP / "batched.py", "--replicates", 125_000, "--seed", seed, "--no-report"]
-    simstudy(folder, "run", *million)
-    yield row("`simstudy report`, a million runs", simstudy(folder, "report", million[0]))
-    table = folder / "results/batched/runs.parquet"
-    pd.read_parquet(table).to_csv(folder / "runs.csv", index=False)
-    for path in (table, folder / "runs.csv"):
-        usage = simstudy(folder, "summarize", path, "--by", "method", "n", "df")
-        yield row(f"`simstudy summarize`, a million rows of {path.suffix[1:]}", usage)

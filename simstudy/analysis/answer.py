@@ -78,7 +78,8 @@ class Rules:
         mse, spread = view.built_in("mse"), view.built_in("empirical_se")
         self.accuracy = mse if mse in view.measures else spread
         users = view.users_measures[:MOST_USERS_MEASURES]
-        ranked = [(self.accuracy, 1), (self.power, -1), *((m, s) for m in users for s in (1, -1))]
+        ranked = [(self.accuracy, 1), (self.accuracy, -1), (self.power, -1)]
+        ranked += [(measure, sign) for measure in users for sign in (1, -1)]
         self.leads = {
             (name, sign): evidence.of_lead(view, name, sign, self._eligible(name))
             for name, sign in ranked
@@ -160,7 +161,7 @@ class Rules:
         yield Finding(text, kind, name, tuple(rows[found].tolist()))
 
     def _best(self, measure: str, leads: dict[int, np.ndarray]) -> Finding | None:
-        """We cannot know which way a user's measure is better, so both ends are named."""
+        """Both ends are named: the best may tie, and a user's measure may be better either way."""
         view, method = self.view, self.view.groups(self.view.compare)
         texts: list[str] = []
         rows = []

@@ -91,7 +91,8 @@ def _main_measures(view: SummaryView) -> list[str]:
     last = map(
         view.built_in, ("type_1_error", "power", "empirical_se", "model_se", "interval_width")
     )
-    return [*first, *view.users_measures, *last]
+    starts = (name for name in view.measures if name.endswith("_share_starts"))
+    return [*first, *view.users_measures, *starts, *last]
 
 
 def format_summary(summary: pd.DataFrame, *, width: int | None = None, max_rows: int = 30) -> str:
