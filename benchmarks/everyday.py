@@ -81,7 +81,15 @@ def waits(folder: Path, seed: int) -> Iterator[Row]:
     yield row("`simstudy new`", simstudy(folder, "new", "fresh"))
     yield row("`simstudy run location`, 12,000 runs", simstudy(folder, "run", "location"))
     yield row("`simstudy run location`, nothing to do", simstudy(folder, "run", "location"))
-    for command in ("plan", "replay --row 0", "verify", "compare abs_error", "status", "clean", "report"):
+    for command in (
+        "plan",
+        "replay --row 0",
+        "verify",
+        "compare abs_error",
+        "status",
+        "clean",
+        "report",
+    ):
         name, *rest = command.split()
         yield row(f"`simstudy {name} location`", simstudy(folder, name, "location", *rest))
     million = [CHEAP / "batched.py", "--replicates", 125_000, "--seed", seed, "--no-report"]

@@ -37,7 +37,9 @@ def adjusted(data):
 
 
 def by_hand(seed, n, confounding, replicate):
-    data = cohort(np.random.default_rng([seed, n, int(10 * confounding), replicate]), n, confounding)
+    data = cohort(
+        np.random.default_rng([seed, n, int(10 * confounding), replicate]), n, confounding
+    )
     cell = {"n": n, "confounding": confounding}
     return [cell | {"method": f.__name__} | f(data["data"]) for f in (crude, adjusted)]
 

@@ -70,7 +70,7 @@ def test_coverage_and_size_are_held_against_the_level_from_both_sides():
 def test_the_best_method_must_beat_every_rival():
     runs = study()
     runs.loc[runs.eval("method == 'b' or (method == 'c' and n == 20)"), "estimate"] *= 0.5
-    assert said(runs, "best") == ["Lowest MSE: b where n = 10."]
+    assert said(runs, "best") == ["Lowest MSE: b where n = 10. Highest MSE: a where n = 20."]
 
 
 def test_pairing_with_the_reference_finds_a_small_but_steady_lead():
