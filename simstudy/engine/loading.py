@@ -15,7 +15,7 @@ from simstudy.keys.packages import is_local
 from simstudy.store import setups
 from simstudy.study import streams
 from simstudy.study.definition import Definition
-from simstudy.study.errors import StudyError, users_traceback
+from simstudy.study.errors import StartAgain, StudyError, users_traceback
 
 MODULE = "__study__"
 
@@ -60,6 +60,8 @@ def from_file(path: Path, texts: Mapping[str, str]) -> tuple[Definition, dict[st
     module.__file__ = str(path)
     try:
         _Loader(MODULE, str(path)).exec_module(module)
+    except StartAgain:
+        raise
     except StudyError as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
@@ -98,6 +100,8 @@ def from_pickle(content: bytes) -> Definition:
     """The reverse of `to_pickle`."""
     try:
         study, texts, settings = setups.loads(content, streams.GLOBALS)
+    except StudyError:
+        raise
     except Exception as error:
         raise StudyError(f"A worker could not load the study.\n{users_traceback(error)}") from None
     for file, text in texts.items():

@@ -15,6 +15,7 @@ from simstudy.study.names import ONE_THREAD
 from simstudy.study.places import python_path
 
 WATCH_BYTES = 64
+ASKED_FOR: dict[str, str] = {}  # Variables that a worker has needed, for all later ones.
 # It leads the worker's process group. Its input ends when the supervisor does, even by kill -9.
 _GUARD = ["sh", "-c", "trap '' HUP INT TERM; read line; kill -s KILL 0"]
 
@@ -39,7 +40,7 @@ class WorkerProcess:
                 [sys.executable, "-P", "-m", "simstudy.engine.serve", *map(str, shared)],
                 stdin=subprocess.DEVNULL,
                 pass_fds=shared,
-                env=os.environ | settings,
+                env=os.environ | settings | ASKED_FOR,
                 process_group=self._guard.pid,
             )
         self.pipe = Connection(ours.detach())

@@ -11,10 +11,11 @@ from typing import Any
 from simstudy.engine.calling.reads import Noticed
 from simstudy.engine.calling.watch import STOP, Call, Watch, timed_out
 from simstudy.engine.origin import Loaded, Origin
-from simstudy.engine.process import WorkerProcess
+from simstudy.engine.process import ASKED_FOR, WorkerProcess
 from simstudy.store.blocks import Reusable
 from simstudy.store.pieces import Failure, Piece
 from simstudy.study.design import Design, Task, rectangles
+from simstudy.study.errors import StartAgain
 
 
 class Stopped(Exception):
@@ -88,6 +89,10 @@ class Worker:
                         f"Loading the study ended its process ({end})."
                     ) from None
                 return self.loaded(again=False)
+            except StartAgain as asked:
+                self.close()
+                ASKED_FOR.update(asked.variables)
+                return self.loaded(again)
             except BaseException:
                 self.close()
                 raise

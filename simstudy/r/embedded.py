@@ -6,6 +6,7 @@ What is read during an import is not taken for an input of the study, and R read
 import hashlib
 import importlib
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from simstudy.r import wire
-from simstudy.study.errors import StudyError
+from simstudy.study.errors import StartAgain, StudyError
 
 STATE_WORDS = (
     624  # Of R's Mersenne Twister. `set.seed` has only 32 bits, and runs would share them.
@@ -59,12 +60,32 @@ def _start() -> Any:
     except ModuleNotFoundError:
         raise StudyError(NO_RPY2) from None
     except Exception as error:
+        if isinstance(error, OSError) and (variables := _for_the_linker()):
+            settings = " ".join(f"{name}={shlex.quote(v)}" for name, v in variables.items())
+            again = StartAgain(f"To call this R outside a study's run, start Python with {settings}")
+            again.variables = variables
+            raise again from None
         raise StudyError(NO_FIT.format(error)) from None
     finally:
         for name in wanted:
             del os.environ[name]
         os.environ.update(before)
     return rinterface
+
+
+def _for_the_linker() -> dict[str, str]:
+    """The variables, not yet set, by which R's own libraries would be found first.
+
+    An R that was built by hand keeps its BLAS beside it. Conda's needs a newer C++ library than
+    the system's, which NumPy has loaded already.
+    """
+    home = Path(importlib.import_module("rpy2.situation").get_r_home() or "")
+    wanted = {"LD_LIBRARY_PATH": home / "lib", "LD_PRELOAD": home.parent / "libstdc++.so.6"}
+    return {
+        name: ":".join(filter(None, [str(path), os.environ.get(name)]))
+        for name, path in wanted.items()
+        if path.exists() and str(path) not in os.environ.get(name, "")
+    }
 
 
 _r = _start()

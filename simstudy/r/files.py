@@ -14,7 +14,7 @@ from typing import Any
 from simstudy.keys import inputs
 from simstudy.keys.digests import digest
 from simstudy.r import from_r, to_r
-from simstudy.study.errors import StudyError
+from simstudy.study.errors import StartAgain, StudyError
 from simstudy.study.places import python_path
 
 
@@ -65,17 +65,23 @@ def inspect(path: Path, folder: Path) -> RFile:
     """The file as it is now. A child process loads it, since R can crash or hang."""
     if (known := _elsewhere.get((path, folder))) and known.is_current():
         return known
+    _elsewhere[path, folder] = found = _load_in_child(path, folder, {})
+    return found
+
+
+def _load_in_child(path: Path, folder: Path, variables: dict[str, str]) -> RFile:
     with tempfile.NamedTemporaryFile() as reply:
         child = subprocess.run(
             [sys.executable, "-P", "-m", "simstudy.r", path, folder, reply.name],
-            env=os.environ | {"PYTHONPATH": python_path()},
+            env=os.environ | {"PYTHONPATH": python_path()} | variables,
             stdin=subprocess.DEVNULL,
         )
         if not (content := reply.read()):
             raise StudyError(f"Loading {path} ended R (exit status {child.returncode}).")
-    if isinstance(found := pickle.loads(content), StudyError):
+    if isinstance(found := pickle.loads(content), StartAgain):
+        return _load_in_child(path, folder, variables | found.variables)
+    if isinstance(found, StudyError):
         raise found
-    _elsewhere[path, folder] = found
     return found
 
 

@@ -30,6 +30,12 @@ class StudyError(ValueError):
     """
 
 
+class StartAgain(StudyError):
+    """The study can be loaded only by a process that was started with these `variables`."""
+
+    variables: dict[str, str]
+
+
 def nearest(name: str, valid: Iterable[str], cutoff: float = 0.5) -> str | None:
     """The valid name that is most like this one, if any is like it."""
     lowered = {choice.lower(): choice for choice in sorted(valid)}
