@@ -19,7 +19,7 @@ answer <- function(work, seed) {
 
 call_function <- function(bytes) {
   request <- unserialize(bytes)
-  answer(invoke(request[[1]], restored(request[[2]])), request[[3]])
+  answer(invoke(request[[1]], lapply(request[[2]], restored)), request[[3]])
 }
 
 # The call holds the arguments' names, as a user's would, and not their values.

@@ -3,6 +3,7 @@
 What is read during an import is not taken for an input of the study, and R reads much.
 """
 
+import atexit
 import hashlib
 import importlib
 import os
@@ -12,6 +13,8 @@ import subprocess
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from simstudy.r import wire
 from simstudy.study.errors import StartAgain, StudyError
@@ -62,7 +65,9 @@ def _start() -> Any:
     except Exception as error:
         if isinstance(error, OSError) and (variables := _for_the_linker()):
             settings = " ".join(f"{name}={shlex.quote(v)}" for name, v in variables.items())
-            again = StartAgain(f"To call this R outside a study's run, start Python with {settings}")
+            again = StartAgain(
+                f"To call this R outside a study's run, start Python with {settings}"
+            )
             again.variables = variables
             raise again from None
         raise StudyError(NO_FIT.format(error)) from None
@@ -99,6 +104,7 @@ _sweeper = subprocess.Popen(
     stderr=subprocess.DEVNULL,
     start_new_session=True,
 )
+atexit.register(_sweeper.communicate, b"\n")
 
 
 def ask(entry: str, parts: list[bytes], seed: bytes) -> Answer:
@@ -108,5 +114,5 @@ def ask(entry: str, parts: list[bytes], seed: bytes) -> Answer:
     )
     request = wire.HEADER + wire.vector(wire.LIST, len(parts) + 1, b"".join([*parts, words]), {})
     reply = _entries[entry](_r.ByteSexpVector.from_memoryview(memoryview(request)))
-    value, *rest = wire.read(bytes(reply.memoryview())).values
+    value, *rest = wire.read(np.asarray(reply).tobytes()).values
     return Answer(value, *(part.values for part in rest))

@@ -1,6 +1,7 @@
 """R values as Python values. `portable` in values.R has left only the attributes read here."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,12 @@ def decode(vector: Vector) -> Any:
     if "dim" in attributes:
         return _matrix(vector)
     if len(values) == 1:
-        return _column(vector)[0] if "class" in attributes else _scalar(kind, values[0])
+        return column(vector)[0] if "class" in attributes else _scalar(kind, values[0])
     if "names" in attributes:
         import pandas as pd
 
-        return pd.Series(_column(vector), names_of(vector), copy=False)
-    return _column(vector)
+        return pd.Series(column(vector), names_of(vector), copy=False)
+    return column(vector)
 
 
 def names_of(vector: Vector) -> list[str]:
@@ -59,7 +60,8 @@ def _array(kind: int, values: Any) -> np.ndarray:
     return values.astype({wire.INTEGER: np.int64, wire.LOGICAL: bool}.get(kind, values.dtype))
 
 
-def _column(vector: Vector) -> Any:
+def column(vector: Vector) -> Any:
+    """Its entries as an array of one dimension."""
     kind, values, attributes = vector
     if "class" not in attributes:
         return _array(kind, values)
@@ -88,8 +90,19 @@ def _frame(vector: Vector) -> Any:
 
     columns = {}
     for name, part in zip(names_of(vector), vector.values, strict=True):
-        columns[name] = column = _column(part)
-        if part.kind in (wire.INTEGER, wire.LOGICAL) and column.dtype.kind == "f":
-            columns[name] = pd.array(column, "Int64" if part.kind == wire.INTEGER else "boolean")
+        columns[name] = found = column(part)
+        if part.kind in (wire.INTEGER, wire.LOGICAL) and found.dtype.kind == "f":
+            columns[name] = pd.array(found, "Int64" if part.kind == wire.INTEGER else "boolean")
     rows = vector.attributes["row.names"]
-    return pd.DataFrame(columns, rows.values if rows.kind == wire.TEXT else None, copy=False)
+    index = rows.values if rows.kind == wire.TEXT else None
+    if {found.dtype for found in columns.values()} == {np.dtype(float)}:  # Faster, also to copy.
+        block = np.array(list(columns.values())).T
+        return pd.DataFrame(block, index, _labels(tuple(columns)).view(), copy=False)
+    return pd.DataFrame(columns, index, copy=False)
+
+
+@lru_cache(maxsize=64)
+def _labels(names: tuple[str, ...]) -> Any:
+    import pandas as pd
+
+    return pd.Index(names)

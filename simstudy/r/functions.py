@@ -192,16 +192,16 @@ def _encoded(name: str, value: Any) -> bytes:
 
 def _outputs(result: wire.Vector) -> Any:
     """What a function returned. A named vector stands for a named list here."""
+    kind, values, attributes = result
+    if kind == wire.LIST and not attributes:
+        return list(map(_outputs, values))
     names = list(map(python_name, filter(None, from_r.names_of(result))))
-    if result.kind == wire.LIST and not result.attributes:
-        return list(map(_outputs, result.values))
-    value = from_r.decode(result)
-    if not names or len(set(names)) < len(result.values):
-        return value
-    if "row.names" in result.attributes:
-        return value.set_axis(names, axis="columns")
-    if result.kind == wire.LIST:
-        return dict(zip(names, value.values(), strict=True))
-    if len(names) > 1:
-        return dict(zip(names, value.tolist(), strict=True))
-    return {names[0]: value} if names[0] in STANDARD else value
+    if not names or len(set(names)) < len(values):
+        return from_r.decode(result)
+    if "row.names" in attributes:
+        return from_r.decode(result).set_axis(names, axis="columns")
+    if kind == wire.LIST:
+        return dict(zip(names, map(from_r.decode, values), strict=True))
+    if len(names) == 1 and names[0] not in STANDARD:  # A metric's number often has a stray name.
+        return from_r.decode(result)
+    return dict(zip(names, from_r.column(result).tolist(), strict=True))

@@ -23,6 +23,7 @@ has_usable_names <- function(x) {
 
 portable_vector <- function(x) {
   if (is.raw(x)) return(as.vector(x))
+  if (length(attributes(x)) == 1 && !is.null(names(x))) return(x)
   labels <- names(x)
   if (is.factor(x)) {
     if (anyNA(levels(x))) return(opaque(x))
@@ -58,13 +59,10 @@ opaque <- function(x) {
 
 # The reverse of `opaque`, at any depth.
 restored <- function(x) {
+  if (is.double(x)) return(x)
   if (inherits(x, "RObject")) return(unserialize(unclass(x), refhook = home_named))
   if (is.list(x) && !is.object(x)) x[] <- lapply(x, restored)
   x
 }
 
-# Packed into integers, since rpy2 gives Python no view of a raw vector.
-as_bytes <- function(x) {
-  bytes <- c(serialize(x, NULL, xdr = FALSE, version = 2), raw(3))
-  readBin(bytes, "integer", length(bytes) %/% 4)
-}
+as_bytes <- function(x) serialize(x, NULL, xdr = FALSE, version = 2)
