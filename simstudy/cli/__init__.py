@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from simstudy.cli import (
+    bundle,
     clean,
     compare,
     new,
@@ -22,7 +23,7 @@ from simstudy.process import collect_garbage_rarely
 from simstudy.study.errors import explain
 from simstudy.study.names import ONE_THREAD
 
-COMMANDS = (new, run, plan, report, table, compare, solve, summarize, replay, verify, clean)
+COMMANDS = (new, run, plan, report, table, compare, solve, summarize, replay, verify, bundle, clean)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

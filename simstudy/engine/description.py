@@ -96,7 +96,8 @@ def mismatch(study: Definition, codes: Mapping[str, Code], stored: Mapping[str, 
         same = _texts(wording(study, codes), parts) == _texts(stored, parts)
         recorded = {f"file:{name}": state for name, state in read.items() if "*" not in name}
     else:
-        same, recorded = stored["written"] == written_key(study, codes), stored["inputs"]
+        # A bundle has no such key. The files of its code are among its inputs.
+        same, recorded = stored["written"] in (None, written_key(study, codes)), stored["inputs"]
     if not same:
         return "the study file has been changed since they were computed"
     judge = inputs.Judge(study.folder)

@@ -39,7 +39,7 @@ def state(name: str, folder: Path, variables: Mapping[str, str] = os.environ) ->
     path = folder / rest
     with suppress(OSError, ValueError):
         if kind == "list":
-            return digest([os.path.relpath(each, folder) for each in _matches(folder, rest)])
+            return digest(listing(rest, folder))
         if path.is_file():
             return _checksum(path, signature(path))
         found = files_of(name, folder)
@@ -56,6 +56,11 @@ def files_of(name: str, folder: Path) -> list[Path]:
     path = folder / rest
     found = [path] if path.is_file() else _matches(folder, f"{rest}/**" if path.is_dir() else rest)
     return [each for each in found if each.is_file()]
+
+
+def listing(pattern: str, folder: Path) -> list[str]:
+    """The names that fit a pattern."""
+    return [os.path.relpath(each, folder) for each in _matches(folder, pattern)]
 
 
 def _matches(folder: Path, pattern: str) -> list[Path]:
