@@ -1,6 +1,7 @@
 """Who may write to a study's results: one command at a time, and one study file."""
 
 import errno
+import fcntl
 import os
 import shlex
 import sys
@@ -20,33 +21,31 @@ _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 @contextmanager
 def lock(results: Path) -> Iterator[None]:
     """Keep other commands out. The system drops the lock when its holder dies."""
-    import filelock
-
     results.mkdir(parents=True, exist_ok=True)
-    held, holder = filelock.UnixFileLock(results / ".lock"), results / ".holder"
-    try:
-        held.acquire(blocking=False)
-    except filelock.Timeout:
-        who = holder.read_text() if holder.exists() else "just started"
-        raise StudyError(
-            f"Another run ({who}) is already working on {results}. "
-            "Wait for it, stop it, or choose another output folder."
-        ) from None
-    except (NotImplementedError, OSError) as error:
-        if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
-            raise
-        raise StudyError(
-            f"The file system of {results} has no file locks (flock), so two runs could overwrite "
-            "each other there. Choose another folder with --out, or ask for it to be mounted with "
-            "locks (on Lustre, the option `flock`)."
-        ) from None
-    try:
-        holder.write_text(f"process {os.getpid()} on {os.uname().nodename}")
-        yield
-    finally:
-        with suppress(OSError):
-            holder.unlink()
-        held.release()
+    holder = results / ".holder"
+    with (results / ".lock").open("a") as held:
+        try:
+            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            who = holder.read_text() if holder.exists() else "just started"
+            raise StudyError(
+                f"Another run ({who}) is already working on {results}. "
+                "Wait for it, stop it, or choose another output folder."
+            ) from None
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            raise StudyError(
+                f"The file system of {results} has no file locks (flock), so two runs could "
+                "overwrite each other there. Choose another folder with --out, or ask for it to be "
+                "mounted with locks (on Lustre, the option `flock`)."
+            ) from None
+        try:
+            holder.write_text(f"process {os.getpid()} on {os.uname().nodename}")
+            yield
+        finally:
+            with suppress(OSError):
+                holder.unlink()
 
 
 def refuse_other_owner(results: Path, file: Path | None) -> None:
