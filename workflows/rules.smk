@@ -10,7 +10,7 @@ from simstudy.workflow.wiring import Wiring
 wiring = Wiring(workflow, config)
 RESULTS, FIGURES = wiring.results, wiring.figures
 TICKET = f"{RESULTS}/.work/{{ticket}}"
-NODE = resources.of_jobs(wiring.settings)
+NODE = resources.of_jobs(wiring.settings, wiring.ticket_folder)
 
 
 wildcard_constraints:
@@ -34,7 +34,7 @@ checkpoint pilot:
     resources:
         **NODE,
     shell:
-        wiring.job("pilot --ticket {wildcards.ticket}")
+        wiring.job("pilot --ticket {wildcards.ticket} --attempt {resources.attempt}")
 
 
 rule fit:
@@ -47,7 +47,9 @@ rule fit:
     resources:
         **NODE,
     shell:
-        wiring.job("fit --ticket {wildcards.ticket}", "{wildcards.job}")
+        wiring.job(
+            "fit --ticket {wildcards.ticket} --attempt {resources.attempt}", "{wildcards.job}"
+        )
 
 
 rule collect:
@@ -58,7 +60,8 @@ rule collect:
     output:
         update(f"{RESULTS}/runs.parquet"),
         update(f"{RESULTS}/summary.parquet"),
-    localrule: True
+    resources:
+        **NODE,
     shell:
         wiring.job("collect")
 
@@ -105,7 +108,8 @@ rule plot:
     output:
         update(report(f"{FIGURES}/{{figure,[^/]+}}.png", category="{study}")),
         update(f"{FIGURES}/{{figure,[^/]+}}.pdf"),
-    localrule: True
+    resources:
+        **NODE,
     shell:
         wiring.job("plot", "{wildcards.figure:q}")
 
@@ -116,8 +120,9 @@ rule plot_defaults:
         lambda wildcards: wiring.figure_inputs(wildcards, "default figures"),
     output:
         touch(f"{RESULTS}/.work/figures.done"),
-    threads: 4
-    localrule: True
+    threads: wiring.drawing_threads
+    resources:
+        **NODE,
     shell:
         wiring.job("plot --jobs {threads}")
 
@@ -128,7 +133,8 @@ rule report:
         wiring.page_inputs,
     output:
         update(report(f"{FIGURES}/report.html", category="{study}")),
-    localrule: True
+    resources:
+        **NODE,
     shell:
         wiring.job("report")
 

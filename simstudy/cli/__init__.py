@@ -15,6 +15,7 @@ from simstudy.cli import (
     report,
     run,
     solve,
+    status,
     summarize,
     table,
     verify,
@@ -23,7 +24,21 @@ from simstudy.process import collect_garbage_rarely
 from simstudy.study.errors import explain
 from simstudy.study.names import ONE_THREAD
 
-COMMANDS = (new, run, plan, report, table, compare, solve, summarize, replay, verify, bundle, clean)
+COMMANDS = (
+    new,
+    run,
+    plan,
+    status,
+    report,
+    table,
+    compare,
+    solve,
+    summarize,
+    replay,
+    verify,
+    bundle,
+    clean,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

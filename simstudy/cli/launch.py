@@ -1,7 +1,6 @@
 """Running Snakemake on a study, behind a progress bar."""
 
 import argparse
-import importlib.util
 import os
 import shutil
 import signal
@@ -9,19 +8,22 @@ import subprocess
 import sys
 import tempfile
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
+from time import monotonic
 from typing import IO, Any
 
-import psutil
 from tqdm import tqdm
 
+from simstudy.engine import slurm
+from simstudy.engine.supervisor import say
 from simstudy.storage import write_atomically
+from simstudy.store import claims
 from simstudy.study.definition import Definition
 from simstudy.study.errors import StudyError
 from simstudy.study.places import WORKFLOWS, python_path
-from simstudy.workflow import ticket
-from simstudy.workflow.resources import check_submittable
+from simstudy.workflow import marks, ticket
 from simstudy.workflow.settings import Settings
 
 # With any of these, Snakemake's own log is what the user wants to see.
@@ -31,6 +33,9 @@ TALKATIVE = {
 }
 ELSEWHERE = {"--executor", "-e", "--profile"}
 LOG_LINES = 25
+LOOK_LOCALLY, LOOK_ON_CLUSTER = 0.25, 2.0  # Seconds between two looks at the progress.
+CANCELLING = 120  # Seconds for Snakemake to cancel its jobs.
+FLEETING = ("completing", "to submit")
 
 
 class Launch:
@@ -40,6 +45,7 @@ class Launch:
         self.args = args
         self.flags = {word.partition("=")[0] for word in args.snakemake}
         self.talkative = bool(TALKATIVE & self.flags)
+        self.remote = bool(args.slurm or ELSEWHERE & self.flags)
         if args.slurm:
             _check_slurm()
         if {"--config", "-C"} & self.flags:
@@ -68,6 +74,9 @@ class Launch:
         )
         work = ticket.work_folder(args.out, study.name)
         path = work.parent / "snakemake.log"
+        if not self.talkative and (work.parent / slurm.SUBMITTED).exists():
+            with claims.lock(work.parent):  # Snakemake would wait too, but unseen.
+                slurm.take_over(work.parent, say)
         with tempfile.TemporaryFile() as log:
             try:
                 command = self._command(settings, force=args.forceall and first)
@@ -83,7 +92,7 @@ class Launch:
             tail = "\n".join(lines[-LOG_LINES:])
             where = f"; its log is {path}" if executed else ""
             raise StudyError(
-                "\n".join(ticket.problems_of(work / name))
+                "\n".join(marks.problems_of(work / name))
                 or ("\n".join(lines[ours:]).removeprefix("simstudy: ") if ours is not None else "")
                 or f"{tail}\nSnakemake failed{where}. Finished runs are kept."
             )
@@ -98,60 +107,102 @@ class Launch:
             command += ["--profile", str(WORKFLOWS / "profiles" / "slurm")]
         if args.jobs:
             command += ["--jobs", args.jobs]
-        elif not args.slurm and not ELSEWHERE & self.flags:
+        elif not self.remote:
             command += ["--cores", "all"]
         return [*command, *["--forceall"] * force, "--nocolor", *args.snakemake]
 
     def _watch(
         self, command: list[str], study: Definition, folder: Path, log: IO[bytes] | None
     ) -> int:
-        """Snakemake's exit status. On Ctrl-C or SIGTERM it is given time to cancel its jobs."""
-        env, bar = os.environ | {"PYTHONPATH": python_path()}, None
-        with subprocess.Popen(command, stderr=log, env=env) as snakemake:
+        """Snakemake's exit status. It has its own process group, away from a terminal's signals."""
+        env = os.environ | {"PYTHONPATH": python_path()}
+        with (
+            subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stderr=log, env=env, process_group=0
+            ) as snakemake,
+            _leaving_jobs_on_hangup(snakemake) if self.remote else nullcontext(),
+            closing(_Bar(study.name, folder)) as bar,
+        ):
             try:
                 while snakemake.poll() is None:
                     with suppress(subprocess.TimeoutExpired):
-                        snakemake.wait(0.25)
-                    if bar is not None:
-                        bar.update(max(0, ticket.progress_of(folder) - bar.n))
-                    elif not self.talkative and (total := ticket.jobs_of(folder).get("runs")):
-                        bar = _progress_bar(study.name, total)
+                        snakemake.wait(LOOK_ON_CLUSTER if self.remote else LOOK_LOCALLY)
+                    if not self.talkative:
+                        bar.look()
             except KeyboardInterrupt:
+                if self.remote and snakemake.poll() is None:
+                    say(["\nCancelling the jobs, which store their finished runs first."])
                 _interrupt(snakemake)
                 raise
-            finally:
-                if bar is not None:
-                    bar.close()
         return snakemake.returncode
 
 
-def _progress_bar(name: str, total: int) -> tqdm:
-    every = 0.2 if sys.stderr.isatty() else 30
-    large = total >= 100_000
-    return tqdm(
-        desc=name, total=total, unit="run", unit_scale=large, smoothing=0.05, mininterval=every
-    )
+class _Bar:
+    """The runs that a ticket's jobs have computed, and beside them the state of the queue."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name, self.folder = name, folder
+        self._bar: tqdm | None = None
+        self._jobs: dict[str, Any] = {}
+        self._queue = ""
+
+    def look(self) -> None:
+        if not self._jobs:
+            self._jobs = marks.jobs_of(self.folder)
+            say(self._jobs.get("notices", "").splitlines())
+        queue, total = marks.queue_of(self.folder), self._jobs.get("runs")
+        if not total:
+            if queue and queue != self._queue and not queue.endswith(FLEETING):
+                say([f"{self.name}: {'jobs' if self._jobs else 'the pilot'}: {queue}"])
+            self._queue = queue
+            return
+        if self._bar is None:
+            self._bar = tqdm(
+                desc=self.name,
+                total=total,
+                unit="run",
+                unit_scale=total >= 100_000,
+                smoothing=0,
+                miniters=0,
+                mininterval=0.2 if sys.stderr.isatty() else 30,
+            )
+        self._bar.set_postfix_str(queue and f"jobs: {queue}", refresh=False)
+        self._bar.update(max(0, sum(marks.progress_by_job(self.folder).values()) - self._bar.n))
+
+    def close(self) -> None:
+        if self._bar is not None:
+            with suppress(OSError):
+                self._bar.set_postfix_str("", refresh=False)
+                self._bar.close()
 
 
 def _check_slurm() -> None:
-    if not importlib.util.find_spec("snakemake_executor_plugin_slurm"):
-        raise StudyError("--slurm needs simstudy's extra `slurm`: pip install '.[slurm]'")
     if not shutil.which("sbatch"):
         raise StudyError("--slurm needs Slurm, but sbatch is not on the PATH.")
-    check_submittable()
+
+
+@contextmanager
+def _leaving_jobs_on_hangup(snakemake: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """When the login drops, end Snakemake before it can cancel anything. `nohup` is respected."""
+
+    def hang_up(*_: object) -> None:
+        snakemake.kill()
+        raise KeyboardInterrupt
+
+    before = signal.getsignal(signal.SIGHUP)
+    signal.signal(signal.SIGHUP, before if before == signal.SIG_IGN else hang_up)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGHUP, before)
 
 
 def _interrupt(snakemake: "subprocess.Popen[bytes]") -> None:
-    """Pass the signal on, unless a terminal has sent it to the whole group already.
-
-    Workers have groups of their own, and are stopped by their jobs.
-    """
-    with suppress(subprocess.TimeoutExpired):
-        snakemake.wait(3)
-        return
-    with suppress(psutil.Error):
-        for process in [parent := psutil.Process(snakemake.pid), *parent.children(recursive=True)]:
-            with suppress(psutil.Error, ProcessLookupError):
-                if os.getpgid(process.pid) == os.getpgrp():
-                    process.send_signal(signal.SIGINT)
-    snakemake.wait()
+    """Pass Ctrl-C on, once, and wait for the jobs to be cancelled, however often it is pressed."""
+    with suppress(ProcessLookupError):
+        os.killpg(snakemake.pid, signal.SIGINT)
+    deadline = monotonic() + CANCELLING
+    while snakemake.poll() is None and monotonic() < deadline:
+        with suppress(KeyboardInterrupt, subprocess.TimeoutExpired):
+            snakemake.wait(1)
+    snakemake.kill()

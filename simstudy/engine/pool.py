@@ -28,6 +28,7 @@ class Pool:
 
     expected: what every worker must load. By default, whatever the first one does.
     started: processes that were started ahead, for the first workers.
+    more_memory_to_come: as for `Worker`.
     """
 
     def __init__(
@@ -36,9 +37,10 @@ class Pool:
         jobs: int = 1,
         expected: Loaded | None = None,
         started: Iterable[WorkerProcess] = (),
+        more_memory_to_come: bool = False,
     ) -> None:
         self.origin, self.jobs, self.expected = origin, jobs, expected
-        self.more_memory_to_come = False
+        self.more_memory_to_come = more_memory_to_come
         self._noticed, self._hearing = Noticed(), threading.Lock()
         self._workers: dict[int, Worker] = {}
         self._idle: deque[Worker] = deque()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from simstudy.engine import check, drawing, migration, packing, tables
+from simstudy.engine import check, drawing, migration, packing, slurm, tables, underway
 from simstudy.engine.host import Request
 from simstudy.engine.keeper import Keeper
 from simstudy.engine.pilot import Pilot
@@ -146,6 +146,8 @@ class Supervisor:
         """Try the study and store those runs. Returns the new plan, its jobs, and the peak MB."""
         self.pool.start(2)
         self.pool[1].loaded()  # A top-level value that differs between loads shows here.
+        if not plan.design.added:  # A search by `solve` leads to no tables.
+            underway.begin(plan, self.pool.origin)
         with Keeper(plan, self.pool.noticed) as keeper:
             pilot = Pilot(plan, self.pool, keeper.add)
             try:
@@ -154,6 +156,7 @@ class Supervisor:
                 Repeats(pilot, self.pool.loaded().codes).require_all()
             except StudyError:
                 keeper.discard()
+                underway.end(self.results)
                 raise
         after = Plan(plan.design, [*plan.chunks, *keeper.chunks])
         jobs = packing.pack(after.missing, pilot.costs, sizing.seconds, cores, sizing.least)
@@ -197,6 +200,7 @@ class Supervisor:
         self, design: Design, wishes: Wishes, until: object = None, will_draw: bool = False
     ) -> bool:
         """Bring the runs, the data sets and the tables up to date. Returns whether any were not."""
+        slurm.take_over(self.results, say)
         plan = self.plan(design, wishes)
         data, due = tables.data_due(design), tables.are_due(plan)
         plan = self.complete(plan, wishes.keep_going)

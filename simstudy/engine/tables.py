@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from simstudy.engine import description
+from simstudy.engine import description, underway
 from simstudy.engine.plan import INPUT_CHANGED, Plan
 from simstudy.engine.pool import Pool
 from simstudy.engine.worker import Worker
@@ -54,6 +54,7 @@ def write(plan: Plan, pool: Pool, until: Any = None) -> None:
         read = pool.noticed().of(map(str, design.study.all(*_OF_THE_SUMMARY)))
         files.Stamp(design.results, "tables").write(_key(plan), paths, read)
     describe(plan, until)
+    underway.end(design.results)
 
 
 def collect(design: Design, used: list[Any], folder: Path, pool: Pool) -> list[Path]:

@@ -35,7 +35,7 @@ class Worker:
     approve: is shown what each new process has loaded, and raises if that is another study.
     hear: is told what the study's functions read.
     more_memory_to_come: whether a cluster will try this job again with more memory. A run that is
-        killed outright then fails the job, and is not recorded as crashed.
+        killed outright, or gets a MemoryError, then fails the job and is not recorded.
     """
 
     def __init__(
@@ -133,6 +133,9 @@ class Worker:
                 self._ready(design)
                 self._send("pieces", part, reusable or {}, traced, fatal)
                 for piece in self._answers(final=False):
+                    for failure in (f for own in piece.failures.values() for f in own):
+                        if self.more_memory_to_come and ": MemoryError" in failure.message:
+                            raise ChildProcessError(f"The {failure.culprit} ran out of memory.")
                     if piece.task.arms or not task.arms:  # Not a step's kept outputs.
                         reached |= dict.fromkeys(
                             piece.task.arms or [-1], piece.task.replicates.stop

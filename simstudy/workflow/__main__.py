@@ -1,6 +1,7 @@
 """One Snakemake job: `python -m simstudy.workflow STEP OUT STUDY [NAME] [--ticket TICKET]`."""
 
 import argparse
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -12,6 +13,7 @@ from simstudy.study.errors import explain
 
 # How many workers each step is sure to need.
 STEPS = {"pilot": 2, "fit": 1, "generate": 1, "collect": 0, "table": 0, "plot": 1, "report": 1}
+TICKET_LATENCY = 60  # Seconds for a ticket to appear on a node.
 
 
 def main() -> int:
@@ -23,20 +25,24 @@ def main() -> int:
     parser.add_argument("name", nargs="?", default="")
     parser.add_argument("--ticket")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--attempt", type=int, default=1)
     args = parser.parse_args()
     started = [WorkerProcess() for _ in range(STEPS[args.step])]
 
     from simstudy.engine.pool import interruptible
     from simstudy.engine.supervisor import Supervisor
-    from simstudy.workflow import jobs
+    from simstudy.workflow import jobs, marks
     from simstudy.workflow.ticket import Ticket, work_folder
 
     problem = None
     try:
-        ticket = Ticket.read(work_folder(args.out, args.study), args.ticket)
+        name = args.ticket or os.environ.get(marks.TICKET)
+        latency = TICKET_LATENCY if marks.TICKET in os.environ else 0
+        ticket = Ticket.read(work_folder(args.out, args.study), name, latency)
         problem = ticket.folder / f"problem-{args.step}-{args.name}"
         problem.unlink(missing_ok=True)
-        with interruptible(), ticket.pool(min(args.jobs, ticket.cores), started) as pool:
+        cores = min(args.jobs, ticket.cores)
+        with interruptible(), ticket.pool(cores, started, args.attempt) as pool:
             if ticket.controller:
                 follow(ticket.controller, signal.SIGTERM)
             getattr(jobs, args.step)(Supervisor(pool, ticket.out, ticket.token), ticket, args.name)

@@ -7,23 +7,25 @@ upgraded package, and would go with `.snakemake/`.
 import atexit
 import os
 import shutil
+import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from simstudy.engine import tables
+from simstudy.engine import slurm, tables, underway
 from simstudy.engine.drawing import PAGE, Drawing
 from simstudy.engine.plan import Plan
-from simstudy.engine.supervisor import Supervisor, Wishes
+from simstudy.engine.supervisor import Supervisor, Wishes, say
 from simstudy.storage import write_atomically
 from simstudy.store import claims, files
 from simstudy.study.design import Design
 from simstudy.study.errors import StudyError
 from simstudy.workflow.settings import Settings
-from simstudy.workflow.ticket import FINISHED, LIVE, Ticket, work_folder
+from simstudy.workflow.ticket import FINISHED, IN_QUEUE, LIVE, Ticket, work_folder
 
 MAX_DATA_JOBS = 16  # With more scenarios, one job writes all the data sets.
+QUEUE_DAYS = 14  # So long a ticket is kept for jobs in a queue that simstudy cannot see.
 ALL_DATA, DEFAULTS = "data", "default figures"
 
 
@@ -35,10 +37,15 @@ class Invocation(NamedTuple):
     forced: bool
     cores: int
     retries: int
+    latency: float
 
 
 class Due:
-    """A study's ticket, and the names of its outputs."""
+    """A study's ticket, and the names of its outputs.
+
+    tables: whether they are known to be due.
+    pilots: whether the pilot must run. On a cluster it also checks the runs of current tables.
+    """
 
     def __init__(self, supervisor: Supervisor, settings: Settings, how: Invocation) -> None:
         self.supervisor, self.how, self.study = supervisor, how, supervisor.study
@@ -47,13 +54,15 @@ class Due:
             raise StudyError(f"Snakemake cannot handle the braces in the name {self.study.name!r}.")
         claims.refuse_other_owner(supervisor.results, self.study.file)
         self.claim = supervisor.claim() if how.executes else None  # Held until Snakemake ends.
+        if how.executes:
+            slurm.take_over(supervisor.results, say)
         replicates, until = supervisor.replicates(settings.seed, settings.replicates)
         until = settings.until or until
         wishes = Wishes(settings.keep_going, settings.check, how.forced, settings.retry_failed)
         plan, wishes = self._plan(settings.seed, replicates, wishes)
         self.design = plan and plan.design
-        asked = wishes.force or wishes.retry_failed or (wishes.check and not how.local)
-        self.tables = plan is None or asked or tables.are_due(plan)
+        self.tables = plan is None or wishes.force or wishes.retry_failed or tables.are_due(plan)
+        self.pilots = self.tables or (wishes.check and not how.local)
         name = settings.ticket or uuid.uuid4().hex[:16]
         self.ticket = Ticket(
             name=name,
@@ -68,6 +77,7 @@ class Due:
             cores=how.cores,
             retries=how.retries,
             marks=name if self.tables else self._finished(),
+            latency=0 if how.local else how.latency,
             controller=os.getpid() if how.local else None,
         )
         self._reworded = False
@@ -76,6 +86,7 @@ class Due:
             self._reworded = tables.description_of(plan, until) != stored
             if how.executes:
                 tables.describe(plan, until)
+                underway.end(supervisor.results)
         self._data_due = set(tables.data_due(self.design)) if self.design else set()
         self._drawing = Drawing(self.ticket.loaded, supervisor.out)
         self._requests: dict[str, Path] = {}
@@ -103,8 +114,10 @@ class Due:
             return
         kept = {ticket.name, ticket.marks, "asked", self._finished_name()}
         for folder in self.work.iterdir():
-            if folder.is_dir() and folder.name not in kept:
+            if folder.is_dir() and folder.name not in kept and not _may_have_jobs(folder):
                 shutil.rmtree(folder, ignore_errors=True)
+        if self.tables and not self.how.local:
+            (ticket.folder / IN_QUEUE).touch()
         write_atomically(self.work / LIVE, ticket.name.encode())
 
     def _finished_name(self) -> str:
@@ -173,3 +186,9 @@ class Due:
             if not due:
                 os.utime(path, (1e9, 1e9))
         return self._requests[name]
+
+
+def _may_have_jobs(ticket: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return time.time() - (ticket / IN_QUEUE).stat().st_mtime < QUEUE_DAYS * 86400
+    return False

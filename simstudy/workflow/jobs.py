@@ -1,5 +1,8 @@
 """The step that each rule takes."""
 
+import io
+import os
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from time import monotonic
 
@@ -12,22 +15,28 @@ from simstudy.engine.plan import Plan
 from simstudy.engine.supervisor import Supervisor, say
 from simstudy.storage import write_atomically
 from simstudy.store import files
-from simstudy.study.design import Design
+from simstudy.study.design import Design, Task
 from simstudy.study.errors import StudyError, suggest
-from simstudy.workflow.ticket import FINISHED, Ticket, dump, load
+from simstudy.workflow import marks
+from simstudy.workflow.ticket import FINISHED, IN_QUEUE, Ticket, dump, load, once_visible
+
+TELL_LOCALLY, TELL_ON_CLUSTER = 0.5, 10.0  # Seconds between two reports of a job's progress.
 
 
 def pilot(supervisor: Supervisor, ticket: Ticket, _: str) -> None:
     """Write the list of jobs. A mistake is written in its place: a retry would not mend it."""
-    sizing = sizes.LOCAL if ticket.controller else sizes.CLUSTER
-    sizing = sizing._replace(seconds=60 * ticket.minutes if ticket.minutes else sizing.seconds)
     try:
-        design = supervisor.design(ticket.seed, ticket.replicates, ticket.wishes)
-        plan, jobs, peak_mb = supervisor.plan(design, ticket.wishes), list[Job](), 0.0
+        with redirect_stderr(io.StringIO()) as notices:
+            design = supervisor.design(ticket.seed, ticket.replicates, ticket.wishes)
+            foreseen = set(tables.data_due(design))
+            plan, jobs, peak_mb = supervisor.plan(design, ticket.wishes), list[Job](), 0.0
+        say(notices.getvalue().splitlines())
         if plan.missing:
             plan, jobs, peak_mb = supervisor.pilot(
-                plan, sizing, ticket.cores, ticket.wishes.keep_going
+                plan, _sizing(ticket), ticket.cores, ticket.wishes.keep_going
             )
+        # Snakemake has no job for the data sets that the check has only now found outdated.
+        tables.write_data(design, set(tables.data_due(design)) - foreseen, supervisor.pool)
     except StudyError as mistake:
         files.write_json(ticket.folder / "jobs.json", {"mistake": str(mistake)})
         return
@@ -38,22 +47,50 @@ def pilot(supervisor: Supervisor, ticket: Ticket, _: str) -> None:
         "seconds": [job.seconds for job in jobs] or [0],
         "runs": sum(task.size for task in plan.missing),
         "peak_mb": peak_mb,
+        "tables": tables.are_due(plan),
+        "notices": notices.getvalue(),
     }
     files.write_json(ticket.folder / "jobs.json", found)
 
 
-def fit(supervisor: Supervisor, ticket: Ticket, job: str) -> None:
-    """Compute one job's tasks, and say now and then how far it is."""
-    plan, tasks = (load(ticket.folder / f"{name}.pickle") for name in ("plan", f"tasks-{job}"))
-    told, total = 0.0, sum(task.size for task in tasks)
+def _sizing(ticket: Ticket) -> sizes.Sizing:
+    """Jobs as long as was asked, but no longer than half of what the partition allows."""
+    usual = sizes.LOCAL if ticket.controller else sizes.CLUSTER
+    seconds = 60 * ticket.minutes if ticket.minutes else usual.seconds
+    return usual._replace(seconds=min(seconds, 30 * float(os.environ.get(marks.TIME_LIMIT, "inf"))))
 
-    def progress(done: int) -> None:
-        nonlocal told
-        if monotonic() - told > 0.5 or done == total:
-            (ticket.folder / f"progress-{job}").write_text(str(done))
+
+def fit(supervisor: Supervisor, ticket: Ticket, job: str) -> None:
+    """Compute what is left of one job's tasks, and say now and then how far it is."""
+    plan, tasks = ticket.left("plan"), ticket.left(f"tasks-{job}")
+    progress, total = marks.Progress(ticket.folder, job), sum(task.size for task in tasks)
+    if progress.is_resumed:
+        tasks = _still_missing(tasks, Plan(plan.design, plan.chunks))
+    done = before = total - sum(task.size for task in tasks)
+    told, pause = monotonic(), TELL_LOCALLY if ticket.controller else TELL_ON_CLUSTER
+
+    def count(computed: int) -> None:
+        nonlocal done, told
+        done = before + computed
+        if monotonic() - told > pause:
+            progress.tell(done)
             told = monotonic()
 
-    supervisor.compute(plan, tasks, progress)
+    try:
+        supervisor.compute(plan, tasks, count)
+    finally:
+        progress.tell(done)
+
+
+def _still_missing(tasks: list[Task], plan: Plan) -> list[Task]:
+    left = []
+    for task in tasks:
+        first, stop = task.replicates.start, task.replicates.stop
+        for gap in (gap for gap in plan.missing if gap.scenario == task.scenario):
+            replicates = range(max(first, gap.replicates.start), min(stop, gap.replicates.stop))
+            if replicates and (arms := set(task.arms).intersection(gap.arms)):
+                left.append(Task(task.scenario, tuple(sorted(arms)), replicates))
+    return left
 
 
 def generate(supervisor: Supervisor, ticket: Ticket, name: str) -> None:
@@ -66,8 +103,18 @@ def generate(supervisor: Supervisor, ticket: Ticket, name: str) -> None:
 
 def collect(supervisor: Supervisor, ticket: Ticket, _: str) -> None:
     """Write the tables, and count the failures."""
-    tables.write(Plan(_design(supervisor, ticket)), supervisor.pool, ticket.until)
-    write_atomically(ticket.folder.parent / FINISHED, ticket.marks.encode())
+    plan = Plan(_design(supervisor, ticket))
+
+    def look_again() -> None:
+        nonlocal plan
+        if plan.missing and (plan := Plan(plan.design, plan.chunks)).missing:
+            raise FileNotFoundError
+
+    with suppress(FileNotFoundError):  # Writing the tables says what is missing.
+        once_visible(look_again, ticket.latency)
+    tables.write(plan, supervisor.pool, ticket.until)
+    write_atomically(ticket.folder.parent / FINISHED, ticket.current_marks().encode())
+    (ticket.folder / IN_QUEUE).unlink(missing_ok=True)
     say([failure_notice(supervisor.study, ticket.out) or "No run failed."])
 
 

@@ -3,23 +3,25 @@
 import math
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from simstudy.study.errors import StudyError
+from simstudy.workflow import marks
 from simstudy.workflow.settings import Settings
 
 SHELL_SYNTAX = re.compile(r"""[\s"'`$\\&;|<>()]""")
 
 
-def of_jobs(settings: Settings) -> dict[str, Any]:
-    """The `resources` of a rule that runs on a node."""
+def of_jobs(settings: Settings, ticket_folder: Callable[[Any], str]) -> dict[str, Any]:
+    """The `resources` of a rule that runs on a node. The executor caps them by Slurm's limits."""
 
     def pilot_found(wildcards: Any) -> dict[str, Any]:
-        from simstudy.workflow.ticket import jobs_of, work_folder
+        from simstudy.workflow.ticket import work_folder
 
         work = work_folder(Path(settings.out), wildcards.study)
-        return jobs_of(work / wildcards.ticket) if wildcards.get("ticket") else {}
+        return marks.jobs_of(work / wildcards.ticket) if wildcards.get("ticket") else {}
 
     def runtime(wildcards: Any, attempt: int) -> int:
         """Minutes: three times the estimate and five more, tripled on each retry."""
@@ -37,6 +39,8 @@ def of_jobs(settings: Settings) -> dict[str, Any]:
     return {
         "runtime": runtime,
         "mem_mb": memory,
+        "attempt": lambda wildcards, attempt: attempt,
+        marks.RESOURCE: lambda wildcards: ticket_folder(wildcards),
         **{name: value for name, value in slurm.items() if value},
     }
 

@@ -1,7 +1,7 @@
 """The settings of the rules, from Snakemake's `config`."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
@@ -30,8 +30,11 @@ class Settings:
     no_report: bool = False
 
     @classmethod
-    def of(cls, config: Mapping[str, Any]) -> Self:
-        """Other keys are left alone: they belong to the user's own rules."""
+    def of(cls, config: Mapping[str, Any], typed: Sequence[str] = ()) -> Self:
+        """Other keys are left alone: they belong to the user's own rules.
+
+        `typed` are the words after --config. Snakemake makes a number of an account like 0123.
+        """
         if "simstudy" in config:
             config = json.loads(bytes.fromhex(config["simstudy"].removeprefix("x")))
         else:
@@ -40,7 +43,9 @@ class Settings:
         for name in given.keys() & {"keep_going", "retry_failed", "check"}:
             given[name] = str(given[name]).lower() in ("true", "yes", "1")
         for name in given.keys() & {"out", "account", "partition"}:
-            given[name] = str(given[name])
+            as_typed = [w.partition("=")[2] for w in typed if w.startswith(f"{name}=")]
+            is_number = isinstance(given[name], int | float)
+            given[name] = as_typed[-1] if as_typed and is_number else str(given[name])
         studies = given.get("studies", ())
         given["studies"] = tuple(
             map(str, studies if isinstance(studies, list | tuple) else [studies])

@@ -16,11 +16,13 @@ from simstudy.keys.digests import digest
 from simstudy.study.errors import StudyError, explain
 from simstudy.study.places import WORKFLOWS, locate, python_path, shipped
 from simstudy.workflow import resources
+from simstudy.workflow.marks import jobs_of
 from simstudy.workflow.settings import Settings, refuse_unknown
 
 if TYPE_CHECKING:
     from simstudy.workflow.due import Due, Invocation
 
+EXECUTOR = "simstudy-slurm"
 Given = ParamSpec("Given")
 Result = TypeVar("Result")
 
@@ -39,15 +41,23 @@ def plainly(function: Callable[Given, Result]) -> Callable[Given, Result]:
     return guarded
 
 
-class Wiring:
-    """One for each use of the rules. Its methods that take `wildcards` are input functions.
+def _in_main_process(inputs: Callable[..., list[str]]) -> Callable[..., list[str]]:
+    """A job that reads the rules again, as on a node, plans nothing: its inputs are in place."""
 
-    A job on a cluster reads the rules again. It plans nothing, and finds its inputs in place.
-    """
+    @functools.wraps(inputs)
+    def guarded(wiring: "Wiring", *arguments: Any) -> list[str]:
+        return inputs(wiring, *arguments) if wiring.workflow.is_main_process else []
+
+    return guarded
+
+
+class Wiring:
+    """One for each use of the rules. Its methods that take `wildcards` are input functions."""
 
     @plainly
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
-        self.workflow, self.config, self.settings = workflow, config, Settings.of(config)
+        self.workflow, self.config = workflow, config
+        self.settings = Settings.of(config, workflow.config_settings.config_args or ())
         self.out = Path(self.settings.out)
         self._seen_out = _without_braces(self.out)
         prefix = "" if self.out == Path() else f"{self._seen_out}/"
@@ -93,31 +103,32 @@ class Wiring:
         """All the outputs of the studies that come with simstudy."""
         return self.goals(*shipped())
 
-    def first_fit(self, wildcards: Any) -> str:
+    @_in_main_process
+    def first_fit(self, wildcards: Any) -> list[str]:
         """The mark of one fitting job. The graph can show it even before the pilot has run."""
         due = self._named(wildcards.study)
-        return (
-            self._seen(due.work / due.ticket.marks / "fit-0.done") if due else _no_such(wildcards)
-        )
+        if not due:
+            return [_no_such(wildcards)]
+        return [self._seen(due.work / due.ticket.current_marks() / "fit-0.done")]
 
     @plainly
+    @_in_main_process
     def other_fits(self, wildcards: Any, pilot: Any) -> list[str]:
         """The marks of the others, which are known once the pilot has run."""
-        from simstudy.workflow.ticket import jobs_of
-
         if not (due := self._named(wildcards.study)):
             return []
-        if due.tables:
-            pilot.get(study=wildcards.study, ticket=due.ticket.marks)
-        jobs = jobs_of(folder := due.work / due.ticket.marks)
-        if "mistake" in jobs:
-            raise StudyError(jobs["mistake"])
+        if due.pilots:
+            pilot.get(study=wildcards.study, ticket=due.ticket.name)
+        if mistake := jobs_of(due.ticket.folder).get("mistake"):
+            raise StudyError(mistake)
+        if due.pilots and due.ticket.current_marks() != due.ticket.name:
+            self._reconsider_waiting_jobs()
+        jobs = jobs_of(folder := due.work / due.ticket.current_marks())
         return [self._seen(folder / f"fit-{job}.done") for job in range(1, len(jobs["seconds"]))]
 
+    @_in_main_process
     def data_inputs(self, wildcards: Any) -> list[str]:
         """The request for data sets. On a cluster they wait for the pilot to run the setups."""
-        if not self.workflow.is_main_process:
-            return []
         due = self._named(wildcards.study)
         if not (due and (request := due.data_request(wildcards.get("data") or "data"))):
             return [_no_such(wildcards)]
@@ -126,6 +137,7 @@ class Wiring:
             *[self._seen(due.work / due.ticket.marks / "jobs.json")] * (not due.how.local),
         ]
 
+    @_in_main_process
     def figure_inputs(self, wildcards: Any, name: str | None = None) -> list[str]:
         """The tables, and the request for a figure."""
         due = self._named(wildcards.study)
@@ -134,6 +146,7 @@ class Wiring:
         tables = (due.supervisor.results / f"{table}.parquet" for table in ("runs", "summary"))
         return list(map(self._seen, [*tables, request]))
 
+    @_in_main_process
     def page_inputs(self, wildcards: Any) -> list[str]:
         """The tables, the request for the report, and every figure."""
         paths = self.figure_inputs(wildcards, "report.html")
@@ -147,11 +160,42 @@ class Wiring:
             )
         return paths
 
+    def drawing_threads(self, _: Any) -> int:
+        """How many default figures are drawn at once."""
+        return 4 if self.workflow.local_exec else 1
+
+    def ticket_folder(self, wildcards: Any) -> str:
+        """For simstudy's own executor, which keeps a job's log there; else empty."""
+        due = self._named(wildcards.study) if self._has_own_executor() else None
+        return str(due.ticket.folder.absolute()) if due else ""
+
     def threads(self, _: Any) -> int:
         """What a job claims of `-j`, so that no more compute at once than there are cores."""
-        if not self.workflow.local_exec:
+        if not (self.workflow.local_exec and self.workflow.is_main_process):
             return 1
         return int(self.workflow.resource_settings.cores or 1) // self._invocation().cores
+
+    def _reconsider_waiting_jobs(self) -> None:
+        """The check has passed, so the jobs that waited only for new tables need not run.
+
+        After a checkpoint, Snakemake works out which jobs wait for others, but forgets none.
+        """
+        dag = self.workflow.dag
+        waiting = list(dag.needrun_jobs())
+        foreseen = {file for job in waiting for file in job.output}
+        for job in waiting:
+            dag.reason(job).updated_input_run.difference_update(foreseen)
+
+    def _has_own_executor(self) -> bool:
+        plugin = self.workflow.executor_plugin
+        return plugin is not None and plugin.name == EXECUTOR
+
+    def _suit_other_executor(self) -> None:
+        """Make tables and figures here, or Snakemake would delete the old ones if a job failed."""
+        resources.check_submittable()
+        steps = re.compile(r"-m simstudy.workflow (collect|plot|report) ")
+        rules = (rule for rule in self.workflow.rules if steps.search(rule.shellcmd or ""))
+        self.workflow.localrules(*(rule.name for rule in rules))
 
     def _seen(self, path: Path) -> str:
         """A path under `out`, as Snakemake knows it."""
@@ -173,8 +217,8 @@ class Wiring:
     def _due_of(self, file: Path) -> "Due":
         if file not in self._by_file:
             how, process = self._invocation(), WorkerProcess()
-            if how.executes and not how.local:
-                resources.check_submittable()
+            if how.executes and not how.local and not self._has_own_executor():
+                self._suit_other_executor()
             from simstudy.engine.origin import Origin
             from simstudy.engine.pool import Pool
             from simstudy.engine.supervisor import Supervisor
@@ -189,6 +233,7 @@ class Wiring:
 
         workflow, wanted = self.workflow, self.workflow.dag_settings
         runs = workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
+        runs = runs and workflow.is_main_process
         local = not (runs and workflow.non_local_exec)
         fitting = any(os.fspath(rule).endswith(("fit", "pilot")) for rule in wanted.forcerun)
         return Invocation(
@@ -197,6 +242,7 @@ class Wiring:
             forced=wanted.forceall or fitting,
             cores=min(workflow.resource_settings.cores or 1, usable_cores()) if local else 1,
             retries=workflow.execution_settings.retries if runs else 0,
+            latency=workflow.execution_settings.latency_wait if runs else 0,
         )
 
 

@@ -1,10 +1,10 @@
 # snakemake --profile workflows/profiles/slurm [--jobs N] [--config account=A partition=P minutes=M]
-executor: slurm
+executor: simstudy-slurm
 jobs: 100
 retries: 2
+# Seconds that a file from another node may take to appear.
 latency-wait: 60
 scheduler: greedy
-# squeue answers on every cluster; sacct only where accounting is on.
-slurm-status-command: squeue
-slurm-init-seconds-before-status-checks: 3
-seconds-between-status-checks: 2
+# simstudy locks a study's results itself, and writes every file whole or not at all.
+nolock: true
+rerun-incomplete: true

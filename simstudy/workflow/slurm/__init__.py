@@ -1,0 +1,1 @@
+"""Snakemake's executor `simstudy-slurm`, for clusters with limits and pre-emption."""
