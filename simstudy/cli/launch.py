@@ -115,6 +115,8 @@ class Launch:
         self, command: list[str], study: Definition, folder: Path, log: IO[bytes] | None
     ) -> int:
         """Snakemake's exit status. It has its own process group, away from a terminal's signals."""
+        # A shell's background job ignores SIGINT. Snakemake must not inherit that.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         env = os.environ | {"PYTHONPATH": python_path()}
         with (
             subprocess.Popen(

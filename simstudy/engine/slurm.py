@@ -14,6 +14,7 @@ from simstudy.keys.digests import digest
 from simstudy.study.errors import StudyError
 
 PATIENCE = 180  # Seconds for one command. A busy sbatch keeps trying for two minutes by itself.
+STUCK = 600  # Seconds for which a job may be COMPLETING.
 SUBMITTED = ".submitted"  # A file among the results that holds the name of their jobs.
 # Any other state may still lead to running. The last three would wait for a person.
 ENDED = {
@@ -105,14 +106,17 @@ def take_over(results: Path, say: Callable[[list[str]], object]) -> None:
 
     The caller holds the lock, so that run's command has ended.
     """
-    told, pause = False, 1.0
+    told, pause, active = False, 1.0, time.monotonic()
     try:
-        while jobs := jobs_at_work(results):
+        while (jobs := jobs_at_work(results)) and time.monotonic() - active < STUCK:
             cancel([n for n, job in jobs.items() if job.state == "PENDING"], "--state=PENDING")
-            if not told and (started := [j for j in jobs.values() if j.state != "PENDING"]):
+            if started := [job for job in jobs.values() if job.state != "PENDING"]:
                 hurry = f"`scancel --name {job_name(results)}` has them store their runs and stop."
-                say([f"Waiting for the jobs of an earlier run ({in_words(started)}). {hurry}"])
+                waiting = f"Waiting for the jobs of an earlier run ({in_words(started)}). {hurry}"
+                say([] if told else [waiting])
                 told = True
+            if any(job.state != "COMPLETING" for job in started):
+                active = time.monotonic()
             time.sleep(pause := min(10, pause * 1.1))
     except SlurmError as error:
         say([f"Jobs of an earlier run may still be at work, but Slurm does not say: {error}"])

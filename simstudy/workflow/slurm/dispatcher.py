@@ -13,7 +13,6 @@ from simstudy.workflow.slurm.limits import TOO_LARGE, TOO_LONG, Limits
 from simstudy.workflow.slurm.submission import Submission
 
 GIVE_UP = 1800  # Seconds for which Slurm may be silent, or refuse a user who has no job at all.
-STUCK = 600  # Seconds for which a job may be COMPLETING.
 STORING = 40  # Seconds for cancelled jobs to store their runs. Slurm usually kills them after 30.
 SUBMITTING = 5  # Seconds of submitting between two looks at the queue.
 INTERRUPTED = (130, 143)  # Exit statuses.
@@ -136,7 +135,7 @@ class Dispatcher:
         each.ending_since = each.ending_since or monotonic()
         state, status = each.listed.state, each.exit_status()
         waited = monotonic() - each.ending_since
-        if state == "COMPLETING" and status != 0 and waited < STUCK:
+        if state == "COMPLETING" and status != 0 and waited < slurm.STUCK:
             return
         # The status is the job's last file. Once it is here, the others should be too.
         may_have_written = state in ("COMPLETED", "GONE", "OUT_OF_MEMORY", "FAILED", "TIMEOUT")
