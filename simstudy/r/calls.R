@@ -25,11 +25,22 @@ call_function <- function(bytes) {
 # The call holds the arguments' names, as a user's would, and not their values.
 invoke <- function(target, arguments) {
   home <- homes[[target[[1]]]]
+  if (!identical(home, state$shown)) show_globally(home)
   named <- lapply(names(arguments), as.name)
   names(named) <- names(arguments)
   name <- target[[2]]
   callee <- if (name %in% names(arguments)) get(name, home) else as.name(name)
   eval(as.call(c(callee, named)), arguments, home)
+}
+
+# Packages look for a user's S3 methods and plug-ins among the global names. Only one file's
+# functions are there at a time.
+show_globally <- function(home) {
+  rm(list = intersect(state$lent, names(globalenv())), envir = globalenv())
+  functions <- Filter(is.function, as.list(home))
+  list2env(functions, globalenv())
+  state$shown <- home
+  state$lent <- names(functions)
 }
 
 note_warning <- function(condition) {
@@ -80,7 +91,8 @@ start <- function() {
   Sys.setlocale("LC_COLLATE", "C") # The order of a factor's levels must not depend on the machine.
   for (name in c("file", "gzfile", "bzfile", "xzfile")) {
     opener <- baseenv()[[name]]
-    body(opener) <- call("{", as.call(c(note_opened, quote(description), quote(open))), body(opener))
+    noting <- as.call(c(note_opened, quote(description), quote(open)))
+    body(opener) <- call("{", noting, body(opener))
     unlockBinding(name, baseenv())
     assign(name, opener, baseenv())
     lockBinding(name, baseenv())

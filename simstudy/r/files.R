@@ -20,7 +20,8 @@ load_and_describe <- function(id, path, folder, texts) {
     run_file(reader, found, where, if (chdir) dirname(found) else getwd())
   }
   attached <- .packages()
-  run_file(reader, path, home, folder)
+  show_globally(new.env())
+  suppressPackageStartupMessages(run_file(reader, path, home, folder))
   reader$loaded <- TRUE
   describe(reader, home, setdiff(.packages(), attached))
 }
@@ -64,13 +65,14 @@ describe <- function(reader, home, attached) {
     code <- c(code, list(parsed))
     found <- mentions(parsed)
     strings <- union(strings, found$strings)
-    packages <- c(packages, found$packages, intersect(c(found$strings, all.names(parsed)), .packages()))
+    words <- c(found$strings, all.names(parsed))
+    packages <- c(packages, found$packages, intersect(words, .packages()))
     for (name in found$sourced) { # A function may source a file only when it is called.
       if (!is.null(path <- find_file(reader, name))) parse_file(reader, path, FALSE)
     }
   }
   exact <- c("keepInteger", "keepNA", "digits17")
-  statements <- lapply(code, lapply, function(x) paste(deparse(x, 500, control = exact), collapse = "\n"))
+  statements <- lapply(code, lapply, function(x) deparse1(x, "\n", control = exact))
   functions <- Filter(function(x) typeof(x) == "closure", as.list(home, all.names = TRUE))
   list(
     texts = reader$texts, code = statements, strings = as.list(strings),
@@ -102,10 +104,11 @@ describe_function <- function(f) {
   lines <- attr(place, "srcfile")$lines
   above <- if (is.null(lines)) character() else rev(lines[seq_len(place[[1]] - 1)])
   comment <- rev(above[cumsum(!grepl("^\\s*#", above)) == 0])
+  text <- if (is.null(lines)) deparse(f) else lines[place[[1]]:place[[3]]]
   list(
     required = lapply(as.list(formals(f)), function(default) identical(default, quote(expr = ))),
     names = as.list(unique(all.names(as.call(c(quote(list), formals(f), body(f)))))),
-    source = paste(if (is.null(lines)) deparse(f) else lines[place[[1]]:place[[3]]], collapse = "\n"),
+    source = paste(text, collapse = "\n"),
     doc = paste(sub("^\\s*#+'? ?", "", comment), collapse = "\n")
   )
 }

@@ -1,14 +1,25 @@
+import importlib
 import importlib.util
 import shutil
 import textwrap
 
 import pytest
 
+from simstudy.study.errors import StartAgain
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _needs_r():
     if not (shutil.which("R") and importlib.util.find_spec("rpy2")):
         pytest.skip("needs R and simstudy[r]")
+
+
+@pytest.fixture(scope="session")
+def r_in_this_process(_needs_r):
+    try:
+        importlib.import_module("simstudy.r.embedded")
+    except StartAgain as needed:
+        pytest.skip(str(needed))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from simstudy.r import files
 
 
 @pytest.fixture(autouse=True)
-def _in_this_process(monkeypatch):
+def _no_children(monkeypatch, r_in_this_process):
     """A child for each file would take half a second."""
     monkeypatch.setattr(files, "inspect", lambda *place: files.load(*place, {}, again=True))
 
@@ -67,6 +67,16 @@ def test_scripts_as_people_write_them(tmp_path):
     assert (f(x=4), os.getcwd()) == (108, here)  # noqa: PTH109
     assert [os.path.basename(p) for p in f.script().checksums] == ["f.R", "help.R", "late.R"]  # noqa: PTH119
     assert list(f.script().sources) == ["f", "twice"]
+
+
+def test_packages_find_a_files_methods_and_files_keep_their_own_names(tmp_path):
+    code = "mean.odd <- function(x, ...) {}\n"
+    code += "f <- function() sapply(list(structure(1, class = 'odd')), mean)"
+    functions = []
+    for value in (7, 8):
+        (folder := tmp_path / str(value)).mkdir()
+        functions.append(define(folder, code.format(value)))
+    assert [f() for f in functions * 2] == [7, 8, 7, 8]
 
 
 def test_errors_and_warnings(tmp_path):

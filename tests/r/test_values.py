@@ -14,7 +14,7 @@ from simstudy import r
 
 
 @pytest.fixture(scope="module")
-def evaluate(tmp_path_factory):
+def evaluate(tmp_path_factory, r_in_this_process):
     file = tmp_path_factory.mktemp("r") / "evaluate.R"
     file.write_text(
         "evaluate <- function(code, x = NULL, ...) eval(str2lang(code), list(x = x, ...))"
