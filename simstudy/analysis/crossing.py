@@ -10,6 +10,7 @@ import numpy as np
 CLEAR = 4.0  # So many MCSEs from the target, a level is clearly on one side of it.
 Z = 1.96  # For a 95% interval.
 BEND = 0.3  # The likely size of the cubic term, beside the linear one.
+NEIGHBOURS = 2  # On each side.
 DIGITS = 6  # The significant digits of a level that need not be whole.
 FINE = 2001  # The points at which the fitted curve is read.
 
@@ -108,6 +109,10 @@ class Crossing:
         if gaps[pair][0] <= 0 <= gaps[pair][-1] and not mcse[pair].any():  # It has no error.
             self.root = self.lower = self.upper = rough
             return
+        # A few noisy readings can pinch the window, so the fit takes in its solid neighbours.
+        solid = (counts >= coarse) & (counts > counts.min())
+        left = min([left, *places[solid & before][-NEIGHBOURS:]])
+        right = max([right, *places[solid & ~before][:NEIGHBOURS]])
         own = (places >= left) & (places <= right)
         grid = np.linspace(places[own][0], places[own][-1], FINE)
         curve, errors = _fit(places[own], gaps[own], mcse[own], counts[own], paired, grid)

@@ -12,13 +12,17 @@ from simstudy.engine.probing import Line, Probe, Prober
 from simstudy.study.errors import StudyError, suggest
 
 Key = tuple[Line, str | None]  # A search belongs to a line and an estimand.
-OWN_COLUMNS = ("value", "lower", "upper", "replicates", "note")
+OWN_COLUMNS = ("replicates", "note")  # A factor may have one of these names.
 
 
 def solve(prober: Prober, goal: Goal) -> pd.DataFrame:
     """A row for each line and estimand. The searches advance together, a round at a time."""
     scan = goal.scan()
     lines = prober.lines(scan)
+    if not lines:
+        raise StudyError(
+            f"The study's conditions (where=...) exclude this range of {prober.factor!r}."
+        )
     found = prober.read([Probe(line, *asked) for line in lines for asked in scan.items()])
     keys = dict.fromkeys((probe.line, estimand) for probe in found for estimand in found[probe])
     if not keys:
