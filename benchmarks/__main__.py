@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.harness import HEADER
 
 NETWORKS = "esl", "minima", "jax_peer", "shapes", "tables", "large", "pursuit", "million"
-NAMES = *NETWORKS, "everyday", "studies", "r_methods", "scale"
+NAMES = *NETWORKS, "everyday", "studies", "solve", "r_methods", "scale"
 
 
 def hardware() -> str:
