@@ -72,6 +72,11 @@ def describe(design: Design, machines: Iterable[str], read: States) -> dict[str,
         "level": study.level,
         "null": study.null,
         "reference": design.reference,
+        "uses": {  # The steps that each method needs.
+            arm.role.name: [step.role.name for step in arm.steps]
+            for arm in design.arms
+            if arm.steps
+        },
         "machines": list(map(json.loads, sorted(machines))),
         "command": shlex.join(map(str, again)),
         "requirements": [  # pip cannot install R or its packages, so those are comments.

@@ -1,8 +1,9 @@
 """What a notebook asks for: one data set, the summary as a table to read, and the figures."""
 
-import base64
 import html
+from collections.abc import Mapping
 from pathlib import Path, PosixPath
+from types import MappingProxyType
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,8 @@ import pandas as pd
 from simstudy import analysis
 from simstudy.engine.drawing import PAGE, Drawing
 from simstudy.engine.supervisor import Supervisor, Wishes
+from simstudy.report.names import labelled
+from simstudy.report.publication import captions
 from simstudy.store import files, setups
 from simstudy.study import levels, streams
 from simstudy.study.design import Design
@@ -19,39 +22,32 @@ MAX_ROWS = 60
 
 
 class InlineSummary(pd.DataFrame):
-    """A summary that shows itself with a row a cell. What is made from it is a plain frame."""
+    """A summary that shows its main measures, a row a cell. What is made of it is a plain frame."""
 
     def __repr__(self) -> str:
         return analysis.format_summary(pd.DataFrame(self), max_rows=MAX_ROWS)
 
-    def _repr_html_(self) -> str:
-        plain = pd.DataFrame(self).dropna(subset="value")
-        keys = [n for n in plain if n not in analysis.RESULT_COLUMNS and plain[n].notna().any()]
-        marks = plain["caution"].map(lambda caution: " !" if caution else "")
-        shown = plain[keys].astype(object).where(plain[keys].notna(), "")
-        shown["measure"] = plain["measure"]
-        shown["text"] = list(map(analysis.format_estimate, plain["value"], plain["mcse"]))
-        shown["text"] += marks
-        table = shown.pivot_table(
-            "text", keys, "measure", aggfunc="first", fill_value="", sort=False
-        )
-        notes = ["In brackets: the Monte Carlo standard error."]
-        notes += [f"! {caution}" for caution in plain["caution"].unique()[:6] if caution]
-        said = "".join(f"<p>{html.escape(note)}</p>" for note in notes)
-        return f"{table.to_html(max_rows=MAX_ROWS)}{said}"
+    def _repr_html_(self) -> str | None:
+        from simstudy.report.excerpts import table_html
+        from simstudy.report.tables.journal import journal_sheet
+
+        try:
+            with labelled(self.attrs.get("labels", {})):
+                return table_html(journal_sheet(pd.DataFrame(self), None, None, "brackets"))
+        except ValueError:  # It has no value at all, or too many. The text is shown instead.
+            return None
 
 
 class InlineReport(PosixPath):
     """The path of a report. A notebook shows its figures."""
 
+    captions: Mapping[str, str] = MappingProxyType({})
+
     def _repr_html_(self) -> str:
-        _, names = files.Stamp(Path(self.parent), PAGE).read()["inputs"] or (None, [])
-        parts = [f"<p>Report: <code>{html.escape(str(self))}</code></p>"]
-        for name in names:
-            picture = base64.b64encode((self.parent / f"{name}.png").read_bytes()).decode()
-            source, caption = f"data:image/png;base64,{picture}", html.escape(name)
-            parts.append(f'<p><img src="{source}" alt="{caption}" style="max-width: 46em"></p>')
-        return "".join(parts)
+        from simstudy.report.excerpts import figures_html
+
+        place = f"<p>Report: <code>{html.escape(str(self))}</code></p>"
+        return f"{place}{figures_html(Path(self.parent), self.captions)}"
 
 
 def data(
@@ -83,15 +79,21 @@ def data(
 def summary(supervisor: Supervisor) -> pd.DataFrame:
     """The summary, brought up to date."""
     with supervisor.claim():
-        return InlineSummary(pd.read_parquet(_updated(supervisor).results / "summary.parquet"))
+        found = InlineSummary(pd.read_parquet(_updated(supervisor).results / "summary.parquet"))
+    found.attrs["labels"] = supervisor.study.labels
+    return found
 
 
 def report(supervisor: Supervisor) -> InlineReport:
     """The report, brought up to date."""
     with supervisor.claim():
         design = _updated(supervisor)
-        Drawing(supervisor.pool.loaded(), supervisor.out).publish(supervisor.pool)
-    return InlineReport(design.figures / PAGE)
+        drawing = Drawing(loaded := supervisor.pool.loaded(), supervisor.out)
+        drawing.publish(supervisor.pool)
+        page = InlineReport(design.figures / PAGE)
+        own = {name: loaded.codes[f"figure {name!r}"].doc for name in drawing.own}
+        page.captions = captions(drawing.results, own)
+    return page
 
 
 def _updated(supervisor: Supervisor) -> Design:

@@ -29,7 +29,8 @@ _LETTERS = (
 @cache
 def families() -> list[str]:
     """The font families to draw with, now known to matplotlib."""
-    whole = Path(fontManager.findfont(FontProperties([WHOLE], "normal", weight="normal"))).resolve()
+    upright = FontProperties(family=[WHOLE], style="normal", weight="normal")
+    whole = Path(fontManager.findfont(upright)).resolve()
     small = Path(mpl.get_cachedir(), f"simstudy-common-letters-{whole.stat().st_size}.ttf")
     if not small.is_file():
         write_atomically(small, _common_letters(whole))

@@ -132,7 +132,7 @@ def _figure(figures: Path, choice: FigureChoice, problems: Mapping[str, str]) ->
     return shown | {suffix: path.read_bytes() for suffix, path in paths.items()}
 
 
-def _rich(text: str) -> Markup:
+def rich(text: str) -> Markup:
     """Text as HTML, with its marked mathematics in italics, raised and lowered."""
     if OPEN not in text:
         return escape(text)
@@ -171,7 +171,7 @@ def template() -> jinja2.Template:
         "label": jinja2.pass_context(lambda _, name: label(name)),
         "level": level_name,
         "plain": plain,
-        "rich": _rich,
+        "rich": rich,
         "screen_width": lambda png: int(int.from_bytes(png[PNG_WIDTH]) * SCREEN_SCALE),
         "slug": slug,
         "thousands": "{:,}".format,

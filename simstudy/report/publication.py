@@ -190,6 +190,12 @@ def preload(page: bool = True) -> None:
         template()
 
 
+def captions(results: Path, own: Mapping[str, str]) -> dict[str, str]:
+    """The caption of every figure, in order. `own` has the docstrings of the study's figures."""
+    chosen = _choices(_opened(results), dict.fromkeys(own, print))
+    return {n: marked(own[n]) if n in own else choice.caption for n, choice in chosen.items()}
+
+
 def _opened(results: Path) -> Stored:
     """The stored study. A process that draws figure after figure reads its summary once."""
     files = (results / name for name in ("study.json", "summary.parquet", "runs.parquet"))

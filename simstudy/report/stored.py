@@ -24,7 +24,7 @@ ROLES = ("setups", "generators", "steps", "methods", "metrics", "measures", "exc
 _STUDY: dict[str, Any] = {
     **dict.fromkeys(["aim", "origin", "seed", "replicates", "reference", "command"]),
     **{key: [] for key in (*ROLES, "machines", "requirements")},
-    **{key: {} for key in ("labels", "packages", "read")},
+    **{key: {} for key in ("labels", "packages", "read", "uses")},
     "null": 0,
     "default_figures": False,
 }

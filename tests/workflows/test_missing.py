@@ -1,9 +1,11 @@
 import runpy
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from simstudy.store.files import read_json
 from simstudy.study.places import locate
 
 
@@ -19,6 +21,7 @@ def test_the_analysis_of_one_data_set_is_scipys():
 def test_each_analysis_is_biased_just_where_theory_says(project):
     runs = project.run(study="missing", replicates=200)
     assert (runs["m"].notna() == (runs["method"] == "imputation")).all()
+    assert read_json(Path("results/missing/study.json"))["uses"] == {"imputation": ["impute"]}
     summary = pd.read_parquet("results/missing/summary.parquet")
     summary["sound"] = summary.eval(
         "method == 'before_deletion' or mechanism == 'MCAR' or "
