@@ -103,6 +103,9 @@ def mismatch(study: Definition, codes: Mapping[str, Code], stored: Mapping[str, 
     else:
         # A bundle has no such key. The files of its code are among its inputs.
         same, recorded = stored["written"] in (None, written_key(study, codes)), stored["inputs"]
+        if stored["written"]:  # It covers the R files, in which a comment changes nothing.
+            scripts = {f"file:{name}" for code in codes.values() for name in code.scripts}
+            recorded = {name: state for name, state in recorded.items() if name not in scripts}
     if not same:
         return "the study file has been changed since they were computed"
     judge = inputs.Judge(study.folder)

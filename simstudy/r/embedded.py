@@ -52,7 +52,9 @@ def _start() -> Any:
         raise StudyError(NO_R)
     # rpy2 runs R twice to learn its settings. Without the usual packages, that is much faster.
     wanted = {"R_DEFAULT_PACKAGES": "utils", "RPY2_CFFI_MODE": "ABI"}
-    before = {name: os.environ[name] for name in wanted if name in os.environ}
+    # With R's LD_LIBRARY_PATH, a Python that is started later could load the system's libpython.
+    passing = [*wanted, "LD_LIBRARY_PATH"]
+    before = {name: os.environ[name] for name in passing if name in os.environ}
     os.environ.update(wanted)
     try:
         rinterface, callbacks, embedded = map(importlib.import_module, _PARTS)
@@ -72,8 +74,8 @@ def _start() -> Any:
             raise again from None
         raise StudyError(NO_FIT.format(error)) from None
     finally:
-        for name in wanted:
-            del os.environ[name]
+        for name in passing:
+            os.environ.pop(name, None)
         os.environ.update(before)
     return rinterface
 

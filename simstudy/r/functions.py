@@ -134,9 +134,8 @@ class RFunction(ScriptFunction):
             warnings.warn(text, RWarning, stacklevel=2)
         if answer.error:
             error = RError(answer.error[0])
-            error.add_note(
-                "\n  ".join(["The calls in R, most recent last:", *(answer.calls or ())])
-            )
+            if answer.calls:
+                error.add_note("\n  ".join(["The calls in R, most recent last:", *answer.calls]))
             raise error
         return _outputs(answer.value)
 

@@ -79,6 +79,10 @@ def test_packages_find_a_files_methods_and_files_keep_their_own_names(tmp_path):
     assert [f() for f in functions * 2] == [7, 8, 7, 8]
 
 
+def test_later_processes_do_not_get_the_library_path_of_r():
+    assert "/usr/lib/R/lib" not in os.environ.get("LD_LIBRARY_PATH", "")
+
+
 def test_errors_and_warnings(tmp_path):
     f = define(
         tmp_path, "g <- function() stop('no ', 'fit')\nf <- function() {\n warning('hm'); g()\n}"

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from simstudy import StudyError
+from simstudy.engine import published
+from simstudy.engine.plan import Plan
 from simstudy.engine.supervisor import Wishes
 from simstudy.storage import checksum
 
@@ -68,7 +70,9 @@ def test_every_role(in_r):
     assert any(line.startswith("rpy2-rinterface==") for line in stored["requirements"])
 
     project.edit("# The slope.", "# Its slope.", "methods.R")
-    assert project.to_do() == {}
+    with project.supervisor() as supervisor:
+        assert not Plan(supervisor.design(None, None)).missing
+        assert not published.mismatch(supervisor, stored)
 
 
 def test_a_leftover_seed_is_stopped(in_r):
