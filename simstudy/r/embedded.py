@@ -31,6 +31,8 @@ NO_FIT = (
     "rpy2 cannot use this R: {}. R must have been built as a shared library. With an R older than "
     "4.5, run `pip install rpy2-rinterface==3.6.5`; with a newer one, upgrade that package."
 )
+# With its usual small heap, R spends a tenth of its time collecting garbage.
+_OPTIONS = ("simstudy", "--quiet", "--no-save", "--no-restore", "--min-nsize=1000k")
 _PARTS = ("rpy2.rinterface", "rpy2.rinterface_lib.callbacks", "rpy2.rinterface_lib.embedded")
 # A worker ends by being killed, and R cannot tidy up then. This waits for the end of its input.
 _SWEEPER = ["sh", "-c", 'read line; rm -rf -- "$0"']
@@ -60,7 +62,7 @@ def _start() -> Any:
         rinterface, callbacks, embedded = map(importlib.import_module, _PARTS)
         callbacks.consolewrite_warnerror = lambda text: sys.stderr.write(text)  # type: ignore[attr-defined]
         if not embedded.isinitialized():
-            embedded.set_initoptions(("simstudy", "--quiet", "--no-save", "--no-restore"))
+            embedded.set_initoptions(_OPTIONS)
         rinterface.initr(interactive=False)
     except ModuleNotFoundError:
         raise StudyError(NO_RPY2) from None

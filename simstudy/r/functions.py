@@ -21,11 +21,24 @@ from simstudy.study.streams import R_STREAM
 
 
 class RError(Exception):
-    """An error in R, as from `stop()`. Its text is R's message; a note holds R's calls."""
+    """An error in R, as from `stop()`. Its text is R's message; a note holds R's calls.
+
+    Examples
+    --------
+    >>> print(RError("singular fit"))
+    singular fit
+    """
 
 
 class RWarning(UserWarning):
-    """A warning from R."""
+    """A warning from R, as from `warning()`.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=RWarning):
+    ...     warnings.warn("did not converge", RWarning)
+    """
 
 
 def function(file: str | os.PathLike[str], name: str) -> Callable[..., Any]:

@@ -21,6 +21,10 @@ def encode(value: Any) -> bytes:
         return _array(value, {})
     if value is None:
         return wire.NOTHING
+    if type(value) in (int, float):
+        return _array(np.array(value, float), {})
+    if type(value).__name__ == "DataFrame" and hasattr(value, "index"):
+        return _from_pandas(value)
     if _is_scalar(value):
         return entries([value], {})
     if isinstance(value, Mapping):
@@ -100,7 +104,11 @@ def _from_pandas(value: Any) -> bytes:
     if isinstance(value, pd.DataFrame):
         rows = wire.vector(wire.INTEGER, 2, struct.pack("2i", wire.NA_INTEGER, -len(value)), {})
         rows = _texts(value.index) if _has_labels(value) and value.index.is_unique else rows
-        attributes = {"names": _texts(value.columns), "class": _DATA_FRAME, "row.names": rows}
+        attributes = {
+            "names": _texts(value.columns.tolist()),
+            "class": _DATA_FRAME,
+            "row.names": rows,
+        }
         return _list((_column(column, {}) for _, column in value.items()), attributes)
     if isinstance(value, pd.Series):
         return _column(value, {"names": _texts(value.index)} if _has_labels(value) else {})

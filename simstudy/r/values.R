@@ -44,7 +44,7 @@ portable_vector <- function(x) {
 }
 
 portable_frame <- function(x) {
-  columns <- lapply(x, portable)
+  columns <- lapply(unclass(x), portable)
   for (column in columns) {
     if (is.list(column) || is.raw(column) || !is.null(dim(column))) return(opaque(x))
   }

@@ -11,16 +11,18 @@ import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
 from simstudy.engine.calling import global_streams, outputs
-from simstudy.engine.calling.copies import IMMUTABLE, OUTSIDE, for_batch, private
+from simstudy.engine.calling.copies import IMMUTABLE, OUTSIDE, for_batch, loaded, private
 from simstudy.engine.calling.reads import Reads
 from simstudy.engine.calling.watch import DEADLINE, FIRST, LAST, ROLE, Halt, Watch, timed_out
 from simstudy.keys.digests import digest
+from simstudy.keys.scripts import ScriptFunction
 from simstudy.keys.values import fingerprint
 from simstudy.process import IN_RUN
 from simstudy.store.columns import Absent, Columns
@@ -263,21 +265,27 @@ class Caller:
         columns = outputs.transpose(role, results)
         return Outcome(np.array(seconds), columns, failures, noted, trace=trace)
 
+    @cached_property
+    def _copy(self) -> Callable[[Any], Any]:
+        """What crosses to another language, and what comes back, is a copy already."""
+        return loaded if isinstance(self.role.function, ScriptFunction) else private
+
     def _hand_on(self, returned: Any) -> dict[str, Any]:
         """A copy of the outputs. An array or object that nothing will use becomes None."""
         result = returned.copy() if type(returned) is dict else outputs.as_dict(self.role, returned)
         if self.role.kind == "setup":  # Its outputs are stored at once, and may be large.
             return result
+        copy = self._copy
         for name, value in result.items():
             if type(value) not in IMMUTABLE:
                 unused = self.wanted is not None and name not in self.wanted
-                result[name] = None if unused and not outputs.is_scalar(value) else private(value)
+                result[name] = None if unused and not outputs.is_scalar(value) else copy(value)
         return result
 
     def _rows(self, runs: Runs, seeds: np.ndarray) -> Iterator[dict[str, Any]]:
         """Each run's own arguments, copied only when its turn comes."""
         columns: dict[str, Any] = {
-            name: column if IMMUTABLE.issuperset(map(type, column)) else map(private, column)
+            name: column if IMMUTABLE.issuperset(map(type, column)) else map(self._copy, column)
             for name, column in runs.arguments.items()
         }
         if "rng" in self.role.parameters:

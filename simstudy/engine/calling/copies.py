@@ -49,6 +49,11 @@ def private(value: Any) -> Any:
         return value
 
 
+def loaded(value: Any) -> Any:
+    """The value itself, for a call that cannot change it."""
+    return value.load() if type(value) is StoredOutput else value
+
+
 def for_batch(values: list[Any]) -> list[Any]:
     """For a batched call: runs that share an array still share it, but none can write to it."""
     if IMMUTABLE.issuperset(types := set(map(type, values))):
