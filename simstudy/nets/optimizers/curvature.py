@@ -29,7 +29,7 @@ class FirstGuess:
         for depth, moments in enumerate(_assumed_moments(objective)):
             unit = np.eye(moments.shape[-1])
             if objective.settings.monotone is None:
-                pace = _pace(objective.network, depth)
+                pace = _pace(objective.network, objective.n_cases, depth)
                 self.blocks.append(np.linalg.inv(moments / (pace * reach) + decay * unit))
             else:
                 self.blocks.append(reach * unit)
@@ -99,16 +99,18 @@ class Kronecker:
         self.factors = [[departure.compact(array) for array in each] for each in self.factors]
 
 
-def _pace(network: Network, depth: int) -> float:
+def _pace(network: Network, cases: int, depth: int) -> float:
     """The share of the reach that a layer gets.
 
-    A network with many inputs and units finds lower minima if it moves slowly at first, above all
-    in its first layer. The numbers are tuned on simulated regressions.
+    A network with many inputs and units, and few cases a weight, finds lower minima if it moves
+    slowly at first, above all in its first layer.
+    The numbers are tuned on simulated regressions.
     """
     if len(network.sizes) == 2:
         return 1.0
     inputs, units = network.sizes[:2]
-    return min(max(9 / (1 + inputs) ** 2, 4 / units**2, 0.5 if depth else 0.06), 1.0)
+    reasons_for_speed = 9 / (1 + inputs) ** 2, 4 / units**2, cases / (20 * network.n_weights)
+    return min(max(*reasons_for_speed, 0.5 if depth else 0.06), 1.0)
 
 
 def _spectrum(moments: Array, ridge: float) -> list[Array]:
