@@ -40,7 +40,7 @@ def collect(study: Definition, design: Design, used: list[Located], folder: Path
             coordinates, stored = _read(batch, design)
             runs, estimates, run_of = layout.runs(*coordinates, stored), None, np.empty(0, int)
             if layout.estimands:
-                estimates, run_of = layout.estimates(runs, stored)
+                estimates, run_of = layout.estimates(*coordinates[:2], runs, stored)
             if rules:
                 left_out = pa.array(exclusions.excluded(rules, runs, estimates, run_of))
                 runs = runs.append_column("run_excluded", left_out)

@@ -32,6 +32,11 @@ class Run(NamedTuple):
         """The task of this run alone."""
         return Task(self.scenario, (self.arm,), range(self.replicate, self.replicate + 1))
 
+    def row_in(self, piece: Piece) -> int:
+        """Its row in a piece that holds it."""
+        _, arms, replicates = piece.task
+        return arms.index(self.arm) * len(replicates) + replicates.index(self.replicate)
+
     def label(self, design: Design) -> str:
         """Its coordinates, as text."""
         scenario, arm = design.scenarios[self.scenario], design.arms[self.arm]

@@ -4,6 +4,7 @@ Some of the pilot's runs are repeated singly, in another process and in another 
 and starts that should differ are compared with each other.
 """
 
+import itertools
 import random
 from collections.abc import Mapping
 from time import monotonic
@@ -17,6 +18,7 @@ from simstudy.store.pieces import Piece, Traced
 from simstudy.study.design import Task
 from simstudy.study.roles import Role
 
+MOST_REPLICATES = 8
 SECONDS = 0.25  # For each test, beyond the one case that every function gets.
 
 
@@ -34,42 +36,42 @@ class Repeats:
         self.require_different_starts()
 
     def require_same_results(self) -> None:
-        """Repeat the last run of each method on each generator, and then one of each cell."""
-        design, latest = self.design, {}
-        cells: dict[tuple[int, int], tuple[Worker, Piece, Run]] = {}
+        """Repeat the last run of each method on each generator, and then as many as fit."""
+        design = self.design
+        latest: dict[tuple[Role, Role], tuple[Worker, Piece, Run]] = {}
         for worker, piece in self.pilot.finished:
             scenario, last = piece.task.scenario, piece.task.replicates[-1]
             for arm in piece.task.arms:
-                cells[scenario, arm] = worker, piece, Run(scenario, arm, last)
                 pair = design.scenarios[scenario].role, design.arms[arm].role
                 if pair not in latest or len(piece.failures) < piece.size:
-                    latest[pair] = cells[scenario, arm]
+                    latest[pair] = worker, piece, Run(scenario, arm, last)
         queues: dict[Worker, list[tuple[Piece, Run]]] = {}
         for worker, piece, run in reversed(latest.values()):
             queues.setdefault(self.pool.other_than(worker), []).append((piece, run))
-            cells.pop(run[:2], None)
 
-        def repeat_all(_: Worker, other: Worker) -> None:
+        def repeat_all(_free: Worker, other: Worker) -> None:
             for piece, run in queues[other]:
-                self._repeat(other, piece, run)
+                for _ in range(2 if len(self.pilot.pieces) == piece.size == 1 else 1):
+                    self._repeat(other, piece, run.task)  # Twice if no call came before it.
 
         self.pool.each(repeat_all, queues)
         deadline = monotonic() + SECONDS
-        for worker, piece, run in random.Random(0).sample(list(cells.values()), len(cells)):
-            if monotonic() + piece.cost < deadline:
-                self._repeat(self.pool.other_than(worker), piece, run)
+        finished = [(worker, piece) for worker, piece in self.pilot.finished if piece.task.arms]
+        for worker, piece in random.Random(0).sample(finished, len(finished)):
+            task = piece.task._replace(replicates=piece.task.replicates[-MOST_REPLICATES:])
+            if monotonic() + piece.cost * task.size < deadline:
+                self._repeat(self.pool.other_than(worker), piece, task)
 
-    def _repeat(self, worker: Worker, piece: Piece, run: Run) -> None:
-        task = piece.task
-        row = task.arms.index(run.arm) * len(task.replicates) + task.replicates.index(run.replicate)
-        then = comparing.outputs_of(piece.columns, row)
-        alone = len(self.pilot.pieces) == piece.size == 1  # No call came before it.
-        for _ in range(0 if comparing.had_mishap(then) else 2 if alone else 1):
-            again = comparing.compute(worker, self.design, run, self.pilot.plan.reusable(run.task))
-            now, metrics = comparing.outputs_of(again.columns), piece.scored
-            found = comparing.differences(self.design, run, then, now, metrics)
-            if found and not comparing.had_mishap(now):
-                self._blame(run, found[0])
+    def _repeat(self, worker: Worker, piece: Piece, task: Task) -> None:
+        """Compute some of a piece's runs again."""
+        reusable = self.pilot.plan.reusable(task)
+        for again in list(worker.pieces(self.design, task, reusable)):
+            for arm, replicate in itertools.product(again.task.arms, again.task.replicates):
+                run = Run(task.scenario, arm, replicate)
+                then, now = (comparing.outputs_of(p.columns, run.row_in(p)) for p in (piece, again))
+                if not (comparing.had_mishap(then) or comparing.had_mishap(now)):
+                    for found in comparing.differences(self.design, run, then, now, piece.scored):
+                        self._blame(run, found)
 
     def _blame(self, run: Run, found: Difference) -> None:
         """The stored value that differs may only pass on what an earlier function gave."""
@@ -119,11 +121,10 @@ class Repeats:
         if first.left and first.left == second.left:
             self._refuse_equal_data(generator, "It calls np.random.seed, random.seed or set.seed")
         # Data that were drawn may be equal by chance, as when an event is rare.
-        if _drew(first, second) or "replicate" in generator.parameters:
-            return False
-        if self.codes[str(generator)].seeds:
+        by_chance = _drew(first, second) or "replicate" in generator.parameters
+        if self.codes[str(generator)].seeds and (first.is_continuous or not by_chance):
             self._refuse_equal_data(generator, "It seems to use a fixed seed")
-        return first.has_arrays
+        return first.has_arrays and not by_chance
 
     def _data(self, worker: Worker, place: int, replicates: range) -> list[Traced | None]:
         pieces = list(worker.pieces(self.design, Task(place, (), replicates), traced=True))

@@ -24,12 +24,14 @@ class Traced(NamedTuple):
     """One call in detail: a fingerprint of each output, and what it did to its random streams.
 
     `has_arrays` says whether any output, but for the truth, is more than a scalar.
+    `is_continuous` says whether they are many different fractions, with no count or label.
     `drew` says whether it drew from a stream of the run's own. `left` describes the state in which
     it left the global generators, and is empty if it did not touch them.
     """
 
     outputs: dict[str, Any]
     has_arrays: bool
+    is_continuous: bool
     drew: bool
     left: str
 

@@ -107,9 +107,7 @@ class Layout:
             if estimand is not None:  # One number may stand for all the estimands.
                 scalars = (stored[c] for c in self.standard.get((name, None), []) if c in stored)
                 given |= _valid(list(scalars), len(cell))
-            first = np.flatnonzero(np.r_[True, cell[1:] != cell[:-1]])
-            own = np.logical_or.reduceat(_valid(present, len(cell)), first)
-            lacking = np.repeat(own, np.diff(first, append=len(cell))) & returned & ~given
+            lacking = _any_in_cell(cell, _valid(present, len(cell))) & returned & ~given
             if lacking.any():
                 text = f"{name}{'' if estimand is None else f'[{estimand}]'} is missing"
                 gaps.append(pc.if_else(lacking, text, pa.scalar(None, pa.string())))
@@ -124,10 +122,13 @@ class Layout:
             found[name] = scored if failed is None else pc.or_(scored, failed.is_valid())
         return {f"given:{name}": column for name, column in found.items()}
 
-    def estimates(self, runs: pa.Table, stored: Arrays) -> tuple[pa.Table, np.ndarray]:
+    def estimates(
+        self, scenario: np.ndarray, arm: np.ndarray, runs: pa.Table, stored: Arrays
+    ) -> tuple[pa.Table, np.ndarray]:
         """A row a run and estimand, and the run of each row.
 
-        A number that is given once holds for each of the run's estimands.
+        A number that is given once holds for each of the run's estimands. A method that gives no
+        standard output has no rows, even for its failed runs.
         """
         size = len(runs)
         names = [n for n in STANDARD if any(n == name for name, _ in self.standard)]
@@ -143,7 +144,9 @@ class Layout:
             rows[estimand] = ~failed & _valid([own[n] for n in names if n in _ANSWERS], size)
             values[estimand] = {name: pc.coalesce(own[name], scalars[name]) for name in names}
         answered = _valid([scalars[n] for n in names if n in _ANSWERS], size)
-        rows[None] = failed | (answered & ~np.any(list(rows.values()), axis=0))
+        by_name, cell = np.any(list(rows.values()), axis=0), scenario * len(self._starts) + arm
+        silent = _any_in_cell(cell, ~failed) & ~_any_in_cell(cell, by_name | answered)
+        rows[None] = (failed & ~silent) | (answered & ~by_name)
         parts, order = [], []
         for estimand, chosen in rows.items():
             order.append(at := np.flatnonzero(chosen))
@@ -171,6 +174,12 @@ def _joined(messages: list[pa.Array], size: int) -> pa.Array:
     for message in (pc.if_else(pc.equal(text, ""), nothing, text) for text in messages):
         joined = pc.coalesce(pc.binary_join_element_wise(joined, message, "; "), joined, message)
     return joined
+
+
+def _any_in_cell(cell: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    """For each row, whether any row of its cell has the flag. A cell's rows stand together."""
+    first = np.flatnonzero(np.r_[True, cell[1:] != cell[:-1]])
+    return np.repeat(np.logical_or.reduceat(flags, first), np.diff(first, append=len(cell)))
 
 
 def _valid(columns: list[pa.Array], size: int) -> np.ndarray:

@@ -4,20 +4,18 @@ import argparse
 import os
 import signal
 import sys
-from contextlib import suppress
+from multiprocessing.connection import Client
 from pathlib import Path
 
-from simstudy.engine.process import WorkerProcess, follow
 from simstudy.process import collect_garbage_rarely
-from simstudy.study.errors import explain
+from simstudy.workflow import SERVICE
 
 # How many workers each step is sure to need.
 STEPS = {"pilot": 2, "fit": 1, "generate": 1, "collect": 0, "table": 0, "plot": 1, "report": 1}
-TICKET_LATENCY = 60  # Seconds for a ticket to appear on a node.
 
 
 def main() -> int:
-    """Take the step. A failure is also left in the ticket's folder, for the command to show."""
+    """Have the step taken: by a local Snakemake's workers, or else in this process."""
     parser = argparse.ArgumentParser()
     parser.add_argument("step", choices=STEPS)
     parser.add_argument("out", type=Path)
@@ -27,36 +25,34 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--attempt", type=int, default=1)
     args = parser.parse_args()
-    started = [WorkerProcess() for _ in range(STEPS[args.step])]
+    status = _ask_service(args) if SERVICE in os.environ else None
+    return _take_here(args) if status is None else status
 
-    from simstudy.engine.pool import interruptible
-    from simstudy.engine.supervisor import Supervisor
-    from simstudy.workflow import jobs, marks
-    from simstudy.workflow.ticket import Ticket, work_folder
 
-    problem = None
+def _ask_service(args: argparse.Namespace) -> int | None:
+    """The step's exit status; None if the service does not have this study."""
     try:
-        name = args.ticket or os.environ.get(marks.TICKET)
-        latency = TICKET_LATENCY if marks.TICKET in os.environ else 0
-        ticket = Ticket.read(work_folder(args.out, args.study), name, latency)
-        problem = ticket.folder / f"problem-{args.step}-{args.name}"
-        problem.unlink(missing_ok=True)
-        cores = min(args.jobs, ticket.cores)
-        with interruptible(), ticket.pool(cores, started, args.attempt) as pool:
-            if ticket.controller:
-                follow(ticket.controller, signal.SIGTERM)
-            getattr(jobs, args.step)(Supervisor(pool, ticket.out, ticket.token), ticket, args.name)
-    except KeyboardInterrupt:
-        return 130
-    except (ValueError, OSError) as error:
-        print(explain(error), file=sys.stderr)
-        with suppress(OSError):
-            if problem:
-                problem.write_text(explain(error))
+        with Client(os.environ[SERVICE]) as service:
+            service.send((args, Path.cwd(), max(STEPS[args.step], args.jobs)))
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) != signal.SIG_IGN:
+                    signal.signal(number, lambda *_: service.send("stop"))
+            return service.recv()
+    except (EOFError, OSError):  # Snakemake has ended.
         return 1
-    return 0
+
+
+def _take_here(args: argparse.Namespace) -> int:
+    from simstudy.engine.process import WorkerProcess
+
+    collect_garbage_rarely()
+    started = [WorkerProcess() for _ in range(STEPS[args.step])]
+    from simstudy.workflow import jobs
+
+    return jobs.take(
+        args, lambda ticket: ticket.pool(min(args.jobs, ticket.cores), started, args.attempt)
+    )
 
 
 if __name__ == "__main__":
-    collect_garbage_rarely()
     sys.exit(main())

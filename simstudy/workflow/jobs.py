@@ -2,7 +2,9 @@
 
 import io
 import os
-from contextlib import redirect_stderr, suppress
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import AbstractContextManager, redirect_stderr, suppress
 from pathlib import Path
 from time import monotonic
 
@@ -12,15 +14,51 @@ from simstudy.engine.drawing import Drawing
 from simstudy.engine.failures import failure_notice
 from simstudy.engine.packing import Job
 from simstudy.engine.plan import Plan
+from simstudy.engine.pool import Pool, interruptible
 from simstudy.engine.supervisor import Supervisor, say
 from simstudy.storage import write_atomically
 from simstudy.store import files
 from simstudy.study.design import Design, Task
-from simstudy.study.errors import StudyError, suggest
+from simstudy.study.errors import StudyError, explain, suggest
 from simstudy.workflow import marks
-from simstudy.workflow.ticket import FINISHED, IN_QUEUE, Ticket, dump, load, once_visible
+from simstudy.workflow.ticket import (
+    FINISHED,
+    IN_QUEUE,
+    Ticket,
+    dump,
+    load,
+    once_visible,
+    work_folder,
+)
 
+TICKET_LATENCY = 60  # Seconds for a ticket to appear on a node.
 TELL_LOCALLY, TELL_ON_CLUSTER = 0.5, 10.0  # Seconds between two reports of a job's progress.
+
+
+def take(args: Namespace, pool_for: Callable[[Ticket], AbstractContextManager[Pool]]) -> int:
+    """Take a job's step, and return its exit status.
+
+    A failure is also left in the ticket's folder, for the command to show.
+    """
+    steps = {s.__name__: s for s in (pilot, fit, generate, collect, table, plot, report)}
+    problem = None
+    try:
+        name = args.ticket or os.environ.get(marks.TICKET)
+        latency = TICKET_LATENCY if marks.TICKET in os.environ else 0
+        ticket = Ticket.read(work_folder(args.out, args.study), name, latency)
+        problem = ticket.folder / f"problem-{args.step}-{args.name}"
+        problem.unlink(missing_ok=True)
+        with interruptible(), pool_for(ticket) as pool:
+            steps[args.step](Supervisor(pool, ticket.out, ticket.token), ticket, args.name)
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, OSError) as error:
+        say([explain(error)])
+        with suppress(OSError):
+            if problem:
+                problem.write_text(explain(error))
+        return 1
+    return 0
 
 
 def pilot(supervisor: Supervisor, ticket: Ticket, _: str) -> None:

@@ -7,7 +7,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
@@ -216,17 +216,31 @@ class Wiring:
 
     def _due_of(self, file: Path) -> "Due":
         if file not in self._by_file:
-            how, process = self._invocation(), WorkerProcess()
+            how = self._invocation()
+            serves = how.executes and how.local
+            started = [WorkerProcess() for _ in range(1 + serves)]
             if how.executes and not how.local and not self._has_own_executor():
                 self._suit_other_executor()
             from simstudy.engine.origin import Origin
             from simstudy.engine.pool import Pool
             from simstudy.engine.supervisor import Supervisor
+            from simstudy.workflow import local
             from simstudy.workflow.due import Due
 
-            with Pool(Origin(file), started=[process]) as pool:
-                self._by_file[file] = Due(Supervisor(pool, self.out), self.settings, how)
+            pool = Pool(Origin(file), how.cores, started=started)
+            with nullcontext() if serves else pool:
+                self._by_file[file] = due = Due(Supervisor(pool, self.out), self.settings, how)
+            if serves:
+                local.service(how.cores).add(due.work, pool)
+                self._lift_rate_limit()
         return self._by_file[file]
+
+    def _lift_rate_limit(self) -> None:
+        """Local jobs never reach Snakemake's default limit, but its timer delays the exit."""
+        settings = self.workflow.scheduling_settings
+        limit = settings.max_jobs_per_timespan
+        if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+            settings.max_jobs_per_timespan = None
 
     def _invocation(self) -> "Invocation":
         from simstudy.workflow.due import Invocation

@@ -96,3 +96,10 @@ def test_a_metric_that_never_works_stops_the_study_and_one_that_is_nan_is_lost(p
         project.write(body).run()
     project.edit("a / 0", "np.nan").run()
     assert np.array_equal(lost(project, "m").loc["e", ["n_ok", "n_failed"]], [0, 6])
+
+
+def test_a_method_without_standard_outputs_loses_no_measure_of_them(project):
+    other = "@study.method\ndef other(replicate):\n    return {'loss': 1 / replicate}\n"
+    body = BY_NAME.format(estimate="{'a': x[0], 'b': x[1]}") + other
+    project.write(body, generator=False).run()
+    assert project.table("summary").query("method == 'other'")["n_failed"].max() == 1

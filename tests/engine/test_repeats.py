@@ -20,9 +20,10 @@ def generator(line, options=""):
         (generator("np.random.seed(42); x = np.random.rand(3)"), "same data.*np.random.seed"),
         (generator("x = np.random.default_rng(42).random(3)"), "same data.*fixed seed"),
         (generator("random.seed(1); x = [random.random(), rng.random() * 0]"), "same data"),
+        (generator("x = np.random.default_rng(rng.integers(9) * 0).random(9)"), "fixed seed"),
         (generator("x = POP"), "same data.*draws nothing"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_generator_that_is_unrepeatable_or_constant_is_stopped(project, body, message):
     with pytest.raises(StudyError, match=f"(?s){message}"):
@@ -36,9 +37,10 @@ def test_a_generator_that_is_unrepeatable_or_constant_is_stopped(project, body, 
         generator("x = rng.binomial(1, 1e-9, 20)"),
         generator("x = np.random.binomial(1, 1e-9, 20)"),
         generator("x = rng.spawn(1)[0].binomial(1, 1e-9, 20)"),
+        generator("x = np.c_[np.random.default_rng(1).random(9), rng.binomial(1, 1e-9, 9)]"),
         generator("np.random.seed(42); x = np.random.rand(3)", "options=Options(fixed=True)"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_rare_events_and_data_that_are_fixed_on_purpose_pass(project, body):
     assert project.write(body, generator=False).run()["estimate"].nunique() == 1
@@ -68,6 +70,18 @@ def test_a_method_whose_output_varies_is_stopped_unless_it_says_so(project, valu
 def test_an_output_that_is_declared_to_vary_is_reused_with_what_follows_from_it(project):
     before = project.write(TIMED.format(options="varies=['seconds']", value="time.time()")).run()
     assert project.run().equals(before)
+
+
+def test_an_unseeded_generator_is_found_in_a_run_that_the_pilot_never_tries(project):
+    body = """
+    @study.method
+    def m(x, replicate):
+        spare = np.random.default_rng()
+        return {"estimate": spare.random() if replicate == 200 else x[0]}
+    """
+    assert len(project.write(body).run(replicates=100)) == 200
+    with pytest.raises(StudyError, match="method 'm' gave another 'estimate'"):
+        project.run(replicates=300)
 
 
 def test_a_batch_must_not_decide_a_result(project):

@@ -17,13 +17,11 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.engine.calling import global_streams, outputs
+from simstudy.engine.calling import global_streams, outputs, tracing
 from simstudy.engine.calling.copies import IMMUTABLE, OUTSIDE, for_batch, loaded, private
 from simstudy.engine.calling.reads import Reads
 from simstudy.engine.calling.watch import DEADLINE, FIRST, LAST, ROLE, Halt, Watch, timed_out
-from simstudy.keys.digests import digest
 from simstudy.keys.scripts import ScriptFunction
-from simstudy.keys.values import fingerprint
 from simstudy.process import IN_RUN
 from simstudy.store.columns import Absent, Columns
 from simstudy.store.pieces import Failure, Traced
@@ -33,6 +31,7 @@ from simstudy.study.roles import Role
 
 FEW = 16  # For fewer calls, seeding the global generators is cheaper than watching them.
 ASK_EVERY = 0.005  # Seconds between two questions whether to stop.
+REPEATS = 1000, 2.0  # The most calls, and seconds, that are repeated for an unseeded generator.
 OUTSIDE_STREAM = (
     "draws from a random generator made outside it, so its numbers would depend on the order of "
     "the runs. Take the argument rng, and draw from that."
@@ -127,6 +126,7 @@ class Caller:
     timeout: float
     wanted: Collection[str] | None = None
     _uses_globals: bool = False
+    _repeated: tuple[int, float] = 0, 0.0
 
     def __call__(
         self,
@@ -135,7 +135,22 @@ class Caller:
         traced: bool = False,
         enough: Callable[[], bool] | None = None,
     ) -> Outcome:
-        """Call the function on the runs. Once there is `enough`, the outcome is cut short."""
+        """Call the function on the runs. Once there is `enough`, the outcome is cut short.
+
+        Calls in which NumPy made an unseeded generator are repeated, to see whether it matters.
+        """
+        took_entropy = global_streams.watch_entropy()
+        outcome = self._call(runs, singly, traced, enough)
+        calls, seconds = self._repeated
+        if took_entropy() and calls < REPEATS[0] and seconds < REPEATS[1] and not self.watch.halted:
+            again = self._call(runs.take(range(len(outcome))), singly, traced, enough)
+            self._repeated = calls + len(again), seconds + float(again.seconds.sum())
+            tracing.require_same(self.role, outcome.columns, again.columns)
+        return outcome
+
+    def _call(
+        self, runs: Runs, singly: bool, traced: bool, enough: Callable[[], bool] | None
+    ) -> Outcome:
         size, batch = len(runs.numbers), self.role.options.batch_size
         whole, reached = Outcome(np.zeros(size)), 0
         self.watch.slots[ROLE], self.watch.halted = self.place, False
@@ -229,7 +244,7 @@ class Caller:
         for row, (number, arguments) in enumerate(zip(runs.numbers, rows, strict=False)):
             if seed_globals:
                 global_streams.seed(seeds[row])
-            finish_trace = _tracing(role, arguments.get("rng")) if traced else None
+            finish_trace = tracing.begin(role, arguments.get("rng")) if traced else None
             result: Any = Absent
             began = monotonic()
             if fatal and (self.place, number) in fatal:
@@ -299,25 +314,6 @@ class Caller:
         result = self.role.function(**{name: [value] for name, value in arguments.items()})
         row = {name: column[0] for name, column in outputs.unbatch(self.role, result, 1).items()}
         return row[self.role.name] if self.role.kind == "metric" else row
-
-
-def _tracing(role: Role, rng: Any) -> Callable[[Any], Traced]:
-    """Call this before a call, and what it returns after it."""
-    shared = streams.GLOBALS.values()
-    drew, touched = streams.drawn_from([rng] if rng else []), streams.drawn_from(shared)
-    before, forked = list(map(streams.state, shared)), global_streams.watch_forks()
-
-    def finish(result: Any) -> Traced:
-        named = {role.name: result} if role.kind == "metric" else result
-        changed = [now for now in map(streams.state, shared) if now not in before]
-        return Traced(
-            {name: fingerprint(value) for name, value in named.items()},
-            not all(v is None or outputs.is_scalar(v) for n, v in named.items() if n != "truth"),
-            drew() or forked() or global_streams.has_numba(),
-            digest(repr(changed)) if touched() else "",
-        )
-
-    return finish
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 import random
+import secrets
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -11,7 +12,7 @@ import numpy as np
 
 from simstudy.study import streams
 
-_forks = 0
+_forks = _unseeded = 0
 
 
 def seed(words: np.ndarray) -> None:
@@ -54,6 +55,25 @@ def watch_forks() -> Callable[[], bool]:
     """A test of whether this process has forked since now."""
     before = _forks
     return lambda: _forks != before
+
+
+def watch_entropy() -> Callable[[], bool]:
+    """A test of whether NumPy has made a generator without a seed since now."""
+    _count_entropy()
+    before = _unseeded
+    return lambda: _unseeded != before
+
+
+@cache
+def _count_entropy() -> None:
+    """No audit event tells of this. NumPy takes its entropy from `secrets.randbits`."""
+
+    def randbits(count: int) -> int:
+        global _unseeded
+        _unseeded += 1
+        return secrets.randbits(count)
+
+    vars(np.random.bit_generator)["randbits"] = randbits
 
 
 @cache
