@@ -62,6 +62,7 @@ def describe(design: Design, machines: Iterable[str], read: States) -> dict[str,
     """The description of a study whose runs were computed on these machines, from these inputs."""
     study, recorded = design.study, record(design)
     again = [*command(study, "run"), "--seed", design.seed, "--replicates", design.replicates]
+    in_a_notebook = f"study.run(seed={design.seed}, replicates={design.replicates})"
     versions, read = recorded["packages"].items(), design.description["read"] | read
     found = {
         **recorded,
@@ -78,7 +79,7 @@ def describe(design: Design, machines: Iterable[str], read: States) -> dict[str,
             if arm.steps
         },
         "machines": list(map(json.loads, sorted(machines))),
-        "command": shlex.join(map(str, again)),
+        "command": shlex.join(map(str, again)) if study.file else in_a_notebook,
         "requirements": [  # pip cannot install R or its packages, so those are comments.
             f"{'# ' * (n.split()[0] == 'R')}{n}=={v}"
             for n, v in versions

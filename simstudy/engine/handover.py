@@ -3,16 +3,18 @@
 import inspect
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from simstudy.engine import loading
 from simstudy.engine.origin import Loaded, Origin
 from simstudy.engine.pool import Pool, interruptible
-from simstudy.keys.code import inspect_study, library_settings
+from simstudy.keys.code import Code, inspect_study, library_settings
 from simstudy.keys.machine import machine
 from simstudy.keys.modules import syntax_of
 from simstudy.keys.packages import is_local
+from simstudy.store import setups
+from simstudy.study import streams
 from simstudy.study.checks import check_study
 from simstudy.study.definition import Definition
 from simstudy.study.errors import StudyError
@@ -39,10 +41,20 @@ def pool_for(study: Definition, jobs: int) -> Iterator[Pool]:
         imported |= {getattr(role.function, "__module__", "") for role in study.roles}
         modules = [sys.modules[name] for name in imported & sys.modules.keys() - {"__main__"}]
         local = [m for m in modules if is_local(getattr(m, "__file__", None) or "<frozen")]
-        pickled = loading.to_pickle(study, local, library_settings({}))
+        pickled = loading.to_pickle(study, local, library_settings({}), _sendable(names, codes))
         with Pool(Origin(study.file, {}, pickled, codes, sys.path), jobs) as pool:
             pool.start(2)
             yield pool
+
+
+def _sendable(names: dict[str, Any], codes: dict[str, Code]) -> dict[str, Any]:
+    """The globals in the study's reach, less any that cannot be pickled."""
+    found = {}
+    for name in {name for code in codes.values() for name in code.names} & names.keys():
+        with suppress(Exception):
+            setups.dumps(names[name], streams.GLOBALS, buffers=[])
+            found[name] = names[name]
+    return found
 
 
 def _namespace(study: Definition) -> dict[str, Any]:

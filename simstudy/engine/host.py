@@ -83,6 +83,7 @@ class Host:
         self.reads.declared = {str(role): role.options.files for role in self.study.roles}
         self.callers = {str(r): self._caller(place, r) for place, r in enumerate(self.study.roles)}
         self._read_while_loading = self.reads.news().of([""])
+        self.reads.forget_writes()
         self._texts = source.snapshot()
         self._design: Design
         self._evaluator: Evaluator | None = None
@@ -118,9 +119,10 @@ class Host:
             found = self._build(request, may_compute=True)[1]
             fresh = [*fresh, *found.fresh]
         for call, output in found.differences(fresh[::-1]):
-            for other in fresh:
+            for other in (other for other in fresh if other.role is call.role):
                 shutil.rmtree(other.folder, ignore_errors=True)
             raise call.role.unrepeatable(output)
+        self.reads.news()  # To the runs, a file that a setup wrote is an input like any other.
         return notices
 
     def forget(self) -> None:

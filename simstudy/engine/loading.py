@@ -2,6 +2,7 @@
 
 import importlib.abc
 import importlib.machinery
+import inspect
 import linecache
 import sys
 import traceback
@@ -9,6 +10,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
+
+import numpy as np
 
 from simstudy.keys import source
 from simstudy.keys.packages import is_local
@@ -75,8 +78,16 @@ def from_file(path: Path, texts: Mapping[str, str]) -> tuple[Definition, dict[st
     return studies.pop(), vars(module)
 
 
-def to_pickle(study: Definition, modules: list[ModuleType], settings: Mapping[str, Any]) -> bytes:
-    """A study as it is in this process, with its local `modules` and scikit-learn's settings."""
+def to_pickle(
+    study: Definition,
+    modules: list[ModuleType],
+    settings: Mapping[str, Any],
+    names: Mapping[str, Any],
+) -> bytes:
+    """A study as it is in this process, with its local `modules` and the libraries' `settings`.
+
+    `names` are the globals in its reach. Pickle alone would miss those that a formula names.
+    """
     import cloudpickle
 
     cells = {name: entry[2] for name, entry in linecache.cache.items() if len(entry) == 4}
@@ -85,7 +96,7 @@ def to_pickle(study: Definition, modules: list[ModuleType], settings: Mapping[st
     for module in fresh:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return setups.dumps((study, texts, settings), streams.GLOBALS)
+        return setups.dumps((study, texts, settings, names), streams.GLOBALS)
     except Exception as error:
         raise StudyError(
             f"The study cannot be handed to a worker process: {error}. Open such a thing inside "
@@ -99,13 +110,17 @@ def to_pickle(study: Definition, modules: list[ModuleType], settings: Mapping[st
 def from_pickle(content: bytes) -> Definition:
     """The reverse of `to_pickle`."""
     try:
-        study, texts, settings = setups.loads(content, streams.GLOBALS)
+        study, texts, settings, names = setups.loads(content, streams.GLOBALS)
     except StudyError:
         raise
     except Exception as error:
         raise StudyError(f"A worker could not load the study.\n{users_traceback(error)}") from None
     for file, text in texts.items():
         _remember(file, text)
-    if settings:
-        importlib.import_module("sklearn").set_config(**settings)
+    for role in study.roles:
+        own = getattr(inspect.unwrap(role.function), "__globals__", {})
+        own.update(names if own.get("__name__") == "__main__" else {})
+    np.seterr(**settings.get("numpy", {}))
+    if "sklearn" in settings:
+        importlib.import_module("sklearn").set_config(**settings["sklearn"])
     return study

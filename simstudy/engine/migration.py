@@ -93,7 +93,10 @@ def migrate(plan: Plan, pool: Pool) -> list[str]:
                 for piece in _pieces(runs, design):
                     keeper.add(piece)
     chunks.reject(design.results, old, [chunks.EVERYTHING])
-    return [f"{keeper.finished:,} stored runs of format 1 were confirmed, and are reused."]
+    return [
+        f"{keeper.finished:,} stored runs of format 1 were confirmed, and are reused. That takes "
+        "the same seed, functions, Python and packages, and a run of each cell that repeats."
+    ]
 
 
 def _may_apply(chunk: Chunk, design: Design) -> bool:

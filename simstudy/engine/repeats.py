@@ -14,6 +14,7 @@ from simstudy.engine.comparing import Difference, Run
 from simstudy.engine.pilot import Pilot
 from simstudy.engine.worker import Worker
 from simstudy.keys.code import Code
+from simstudy.keys.values import fingerprint
 from simstudy.store.pieces import Piece, Traced
 from simstudy.study.design import Task
 from simstudy.study.roles import Role
@@ -175,7 +176,13 @@ def _differing(first: Traced | None, second: Traced | None) -> list[str]:
 
 
 def _are_equal(role: Role, first: Traced, second: Traced) -> bool:
-    names = [name for name in first.outputs if not role.options.may_vary(name)]
+    # An output may just hand on the replicate's number.
+    counting = (fingerprint(0), fingerprint(1)) if "replicate" in role.parameters else None
+    names = [
+        name
+        for name, found in first.outputs.items()
+        if not role.options.may_vary(name) and (found, second.outputs.get(name)) != counting
+    ]
     return bool(names) and all(first.outputs[name] == second.outputs.get(name) for name in names)
 
 

@@ -1,6 +1,8 @@
 """The life of a worker process: `python -m simstudy.engine.serve SOCKET WATCH`."""
 
 import gc
+import io
+import pickle
 import signal
 import sys
 import traceback
@@ -13,13 +15,22 @@ from simstudy.engine.calling.watch import Halt, Watch
 from simstudy.engine.host import Host
 
 
+class _Pickler(pickle.Pickler):
+    """Sends text, such as a member of the user's StrEnum, without its class."""
+
+    def reducer_override(self, value: Any) -> Any:
+        return (str, (str.__str__(value),)) if isinstance(value, str) else NotImplemented
+
+
 def serve(pipe: Connection, watch: Watch) -> None:
     """Answer requests. Each answer is some "item" messages, and then "done" or an "error"."""
     host = None
     answer: Any
 
     def send(kind: str, value: Any) -> None:
-        pipe.send((kind, value, host.reads.news() if host else None))
+        message = io.BytesIO()
+        _Pickler(message).dump((kind, value, host.reads.news() if host else None))
+        pipe.send_bytes(message.getbuffer())
 
     while True:
         name, arguments = pipe.recv()

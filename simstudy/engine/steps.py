@@ -12,6 +12,7 @@ from simstudy.engine.calling.evaluate import Evaluator
 from simstudy.engine.grid import Grid
 from simstudy.engine.setups import Unprepared
 from simstudy.keys.digests import digest
+from simstudy.keys.settings import setups_key
 from simstudy.store import files
 from simstudy.store.pieces import Failure
 from simstudy.study.design import Design, Setting
@@ -27,13 +28,8 @@ def makers_of(
     """The step that returns each name. `design` has the scenarios, and no arms yet."""
     makers: dict[str, Role] = {}
     waiting = sorted(design.study.all("step"), key=lambda role: role.name)
-    generators = [grid.identities[str(role)] for role in design.study.all("generator")]
-    paths = {
-        step: design.results.absolute()
-        / "setup"
-        / f"names-{digest(step.name, grid.identities[str(step)], sorted(generators))}.json"
-        for step in waiting
-    }
+    folder = design.results.absolute() / "setup"
+    paths = {step: folder / f"names-{_key(step, design, grid)}.json" for step in waiting}
     known = {step: files.read_json(path) for step, path in paths.items()}
     while waiting:
         found: Mapping[Role, list[str]] = {s: known[s] for s in waiting if known[s]}
@@ -49,6 +45,20 @@ def makers_of(
             makers |= dict.fromkeys(names, step)
             waiting.remove(step)
     return makers
+
+
+def _key(step: Role, design: Design, grid: Grid) -> str:
+    """What may decide a step's names. A kept one is too costly to try again for another step."""
+    others = (
+        design.study.all("generator")
+        if step.options.keep
+        else design.study.all("generator", "step")
+    )
+    roles = [step, *others]
+    setups = sorted({setups_key(outputs, roles) for outputs in design.setups})
+    return digest(
+        step.name, sorted(grid.identities[str(role)] for role in roles), setups, repr(step.settings)
+    )
 
 
 def _first_to_work(
@@ -70,7 +80,7 @@ def _first_to_work(
                 break
             result = evaluator.try_step(scenario, setting, replicate)
             if not isinstance(result, Failure):
-                return {step: result}
+                return {step: _at_other_levels(result, evaluator, settings, scenario, replicate)}
             failures.append((step, result))
     if not failures:
         raise waiting[0].mistake("has a condition (where=...) that excludes every cell.")
@@ -82,6 +92,19 @@ def _first_to_work(
         "failed in all the runs tried, so the study was stopped.\n"
         f"{failure.traceback or failure.message}"
     )
+
+
+def _at_other_levels(
+    names: list[str], evaluator: Evaluator, settings: list[Setting], scenario: int, replicate: int
+) -> list[str]:
+    """Add the names that a step returns at its other levels, as far as time allows."""
+    deadline = monotonic() + TRIES[1]
+    for setting in list({setting.place: setting for setting in settings}.values())[1:]:
+        if monotonic() > deadline:
+            break
+        if not isinstance(more := evaluator.try_step(scenario, setting, replicate), Failure):
+            names = [*dict.fromkeys([*names, *more])]
+    return names
 
 
 def _tries(

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from simstudy.keys.digests import digest
 from simstudy.keys.modules import Namespace
 from simstudy.keys.reach import Reach
@@ -18,6 +20,7 @@ from simstudy.study.estimator import is_estimator
 from simstudy.study.roles import Role
 
 MAX_HELPERS = 40
+_SKLEARN = {"transform_output": "default", "assume_finite": False, "enable_metadata_routing": False}
 
 
 @dataclass(frozen=True)
@@ -64,25 +67,27 @@ class Found:
 
 def inspect_study(study: Definition, namespace: Namespace) -> tuple[dict[str, Code], Found]:
     """The code of each function, by names such as "method 'mean'"."""
-    effects = Reach(study, namespace)
-    effects.add_effects(namespace)
-    found = Found()
-    shared = [effects.finish(), sorted(effects.digits), library_settings(namespace)]
-    codes = {str(role): _inspect(study, role, effects, shared, found) for role in study.roles}
+    found, codes = Found(), {}
+    for drawing in {role.kind == "figure" for role in study.roles}:
+        effects = Reach(study, namespace)
+        effects.add_effects(namespace, drawing)
+        shared = [effects.finish(), sorted(effects.digits), library_settings(namespace)]
+        for role in (role for role in study.roles if (role.kind == "figure") == drawing):
+            codes[str(role)] = _inspect(study, role, effects, shared, found)
     return codes, found
 
 
-def library_settings(namespace: Namespace) -> dict[str, Any]:
-    """A notebook has no top-level statements to go by, so scikit-learn is asked for its state."""
-    if "__file__" in namespace or "sklearn" not in sys.modules:
+def library_settings(namespace: Namespace) -> dict[str, dict[str, Any]]:
+    """A notebook has no top-level statements to go by, so libraries are asked for their state."""
+    if "__file__" in namespace:
         return {}
-    settings = sys.modules["sklearn"].get_config()
-    usual = {
-        "transform_output": "default",
-        "assume_finite": False,
-        "enable_metadata_routing": False,
-    }
-    return {name: settings[name] for name in usual if settings[name] != usual[name]}
+    found = {"numpy": {name: how for name, how in np.geterr().items() if how == "raise"}}
+    if "sklearn" in sys.modules:
+        now = sys.modules["sklearn"].get_config()
+        found["sklearn"] = {
+            name: now[name] for name, usual in _SKLEARN.items() if now[name] != usual
+        }
+    return {library: settings for library, settings in found.items() if settings}
 
 
 def reach_of(study: Definition, role: Role) -> Reach:

@@ -29,6 +29,7 @@ from simstudy.study.checks import factors
 from simstudy.study.definition import Definition
 
 _REACH_ANYTHING = {"eval", "exec", "globals"}
+_LOOKS_AROUND = re.compile(r"sys\.modules|__subclasses__|getmembers|__globals__")
 _WORD = re.compile(r"([^\W\d]\w*)(\s*\()?")
 _LIKE_A_FILE = re.compile(r"[^\n\0]{1,300}(\.[A-Za-z]\w{0,9}|/[^\n\0]{0,100})")
 _SEEDS = re.compile(r"seed|default_rng|Random(State)?\(|random_state|PRNGKey")
@@ -79,12 +80,15 @@ class Reach(Describer):
             self.files.update(t for t, _ in syntax.texts(tree) if _LIKE_A_FILE.fullmatch(t))
         return [sorted(map(sorted, self.facts.values())), self.modules.local]
 
-    def add_effects(self, namespace: Namespace) -> None:
-        """Take in the top-level statements, here and in local modules, that may affect anything."""
+    def add_effects(self, namespace: Namespace, drawing: bool) -> None:
+        """Take in the top-level statements, here and in local modules, that may affect anything.
+
+        Those that only style plots count only for `drawing`.
+        """
         if not (file := namespace.get("__file__")) or not self._is_new(file):
             return
         parsed = syntax_of(file, namespace)
-        for statement in parsed.effects:
+        for statement in (s for s in parsed.effects if drawing or not _styles_plots(s, namespace)):
             self.facts.setdefault("the top of the file", set()).add(ast.unparse(statement))
             self._follow(statement, namespace, frozenset())
         tops = (s for s in parsed.tree.body if isinstance(s, ast.Import | ast.ImportFrom))
@@ -92,7 +96,7 @@ class Reach(Describer):
             for module in map(sys.modules.get, (name, name.rpartition(".")[0])):
                 file = getattr(module, "__file__", None) or ""
                 if file.endswith(".py") and is_local(file):
-                    self.add_effects(vars(module))
+                    self.add_effects(vars(module), drawing)
 
     def text(self, text: str) -> None:
         self._texts += 1
@@ -199,9 +203,9 @@ class Reach(Describer):
         for template in filter(_LIKE_A_FILE.fullmatch, syntax.path_templates(node)):
             self.files.update(self._filled_in(template, namespace))
         names = syntax.names_used(node) - local
-        if names & _REACH_ANYTHING:
+        if names & _REACH_ANYTHING or _LOOKS_AROUND.search(ast.unparse(node)):
             self.sourceless |= "__file__" not in namespace
-            names |= statements_of(namespace).keys()
+            names |= statements_of(namespace).keys() or _simple_names(namespace)
         for name in (name for name in names if isinstance(namespace.get(name), Definition)):
             asked = syntax.attributes(node, name) or {"seed", "replicates", "level", "null"}
             settings = vars(namespace[name])
@@ -209,13 +213,19 @@ class Reach(Describer):
         self._meet(names, namespace)
 
     def _filled_in(self, template: str, namespace: Namespace) -> Iterator[str]:
-        """A path at every level of the factors that it names, and with top-level values."""
+        """A path at each level of the factors that it names; with unknown parts, a pattern."""
         names = sorted({name for _, name, _, _ in string.Formatter().parse(template) if name})
         choices = [self._factors.get(name) or [namespace.get(name)] for name in names]
         for values in itertools.islice(itertools.product(*choices), MAX_TEXTS):
-            if all(isinstance(value, str | int | float | Path) for value in values):
-                with suppress(ValueError):
-                    yield template.format(**dict(zip(names, values, strict=True)))
+            known = zip(names, values, strict=True)
+            given = {n: v for n, v in known if isinstance(v, str | int | float | Path)}
+            pattern = template
+            for name in set(names) - given.keys():
+                pattern = re.sub(rf"\{{{name}:[^{{}}]*\}}", syntax.UNKNOWN, pattern)
+            # A bare "*.csv" would take in every unrelated file of the folder.
+            if not re.fullmatch(r"[*/]*(\.\w+)?", pattern):
+                with suppress(ValueError, KeyError, IndexError):
+                    yield pattern.format(**given).removeprefix("*/")
 
     def _read(self, text: str, namespace: Namespace, has_names: bool) -> None:
         """A string may name a file, and its words may name variables, as a formula's do."""
@@ -259,6 +269,21 @@ def _file_behind(value: Any) -> list[str]:
         with suppress(Exception):
             names.append(getattr(getattr(value, "zip", value), attribute))
     return [str(name) for name in names if isinstance(name, str | Path)]
+
+
+def _styles_plots(statement: ast.stmt, namespace: Namespace) -> bool:
+    used = (namespace.get(name) for name in syntax.names_used(statement))
+    homes = (
+        v.__name__ if isinstance(v, ModuleType) else getattr(v, "__module__", "") for v in used
+    )
+    simple = isinstance(statement, ast.Expr | ast.Assign)
+    return simple and any(str(home).startswith(("matplotlib", "seaborn")) for home in homes)
+
+
+def _simple_names(namespace: Namespace) -> set[str]:
+    """The names in a notebook that hold code or a plain value."""
+    simple = FunctionType | type | ModuleType | int | float | str | tuple
+    return {name for name, value in namespace.items() if isinstance(value, simple)}
 
 
 def _is_history(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 import symtable
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from types import CodeType
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTERS = ("import_module", "__import__")
+UNKNOWN = "*"  # Stands for a part of a path that is known only when the code runs.
+_CONFIGURES = re.compile(r"set|config|use|filter|simplefilter|enable|disable|register")
 COMPUTED = "?"  # Stands for a module whose name is known only when the code runs.
 
 
@@ -71,7 +74,10 @@ class Syntax:
             if isinstance(node, ast.Import | ast.ImportFrom)
             for alias in node.names
         }
-        variables = self.definitions.keys() - imported
+        parts = list(ast.walk(self.tree))
+        bound = {p.id for p in parts if isinstance(p, ast.Name) and isinstance(p.ctx, ast.Store)}
+        bound |= {p.name for p in parts if isinstance(p, _DEFINITIONS)}
+        variables = (self.definitions.keys() | bound) - imported
         return [s for s in self.tree.body if not _is_main(s) and self._has_effect(s, variables)]
 
     def _has_effect(self, node: ast.AST, variables: set[str]) -> bool:
@@ -79,11 +85,18 @@ class Syntax:
             return False
         if isinstance(node, ast.Expr):
             called = node.value.func if isinstance(node.value, ast.Call) else None
-            if called is None or _calls(node.value, "print") or names_used(node) & self.studies:
+            if called is None or names_used(node) & self.studies:
+                return False
+            if _calls(node.value, "print", "mkdir", "makedirs") or _root(called) == "logging":
                 return False
             return not (isinstance(called, ast.Attribute) and _root(called) in variables)
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             return _root(node) not in variables
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+            of_a_library = _root(node.value) in self.definitions.keys() - variables
+            name = ast.unparse(node.value.func).rpartition(".")[2]
+            if of_a_library and _CONFIGURES.match(name) and not name.startswith("setdiff"):
+                return True
         return any(self._has_effect(part, variables) for part in ast.iter_child_nodes(node))
 
     @cached_property
@@ -154,11 +167,13 @@ def path_templates(node: ast.AST) -> Iterator[str]:
     Examples are `f"{site}.csv"` and `HERE / "data" / "a.csv"`, less its first part.
     """
     for part in ast.walk(node):
-        parts: list[ast.expr] = [part] if isinstance(part, ast.JoinedStr) else []
+        parts: list[ast.expr] = (
+            [part] if isinstance(part, ast.JoinedStr | ast.BinOp | ast.Call) else []
+        )
         if isinstance(part, ast.Call) and _calls(part, "join", "Path", "joinpath"):
             parts = part.args
         while isinstance(part, ast.BinOp) and isinstance(part.op, ast.Div):
-            parts, part = [part.right, *parts], part.left
+            parts, part = [part.right, *(p for p in parts if p is not part)], part.left
         known = list(itertools.takewhile(bool, map(_template, reversed(parts))))
         if known:
             yield "/".join(reversed(known))
@@ -170,8 +185,17 @@ def _template(node: ast.expr) -> str:
             return text.replace("{", "{{").replace("}", "}}")
         case ast.FormattedValue(value=ast.Name(id=name), format_spec=spec):
             return f"{{{name}:{_template(spec) if spec else ''}}}"
-        case ast.JoinedStr(values=values) if all(map(_template, values)):
+        case ast.FormattedValue():
+            return UNKNOWN
+        case ast.JoinedStr(values=values):
             return "".join(map(_template, values))
+        case ast.BinOp(left=left, op=ast.Add(), right=right):
+            sides = [_template(side) for side in (left, right)]
+            return "".join(side or UNKNOWN for side in sides) if any(sides) else ""
+        case ast.BinOp(left=ast.Constant(value=str()) as text, op=ast.Mod()):
+            return re.sub(r"%[\d.]*[a-z]", UNKNOWN, _template(text))
+        case ast.Call(func=ast.Attribute(value=ast.Constant(value=str(text)), attr="format")):
+            return re.sub(r"\{[^{}]*\}", UNKNOWN, text).replace("{", "").replace("}", "")
     return ""
 
 

@@ -76,7 +76,7 @@ def _owner(results: Path) -> str | None:
         return os.fsdecode((results / ".owner").read_bytes())
     # Format 1 names the file only in the command that reproduces the results.
     command = shlex.split((files.read_json(results / "study.json") or {}).get("command", ""))
-    if len(command) < 3:
+    if command[:1] != ["simstudy"]:
         return None
     return command[2] if command[2] in shipped() else f"../../{command[2]}"
 

@@ -103,3 +103,19 @@ def test_a_method_without_standard_outputs_loses_no_measure_of_them(project):
     body = BY_NAME.format(estimate="{'a': x[0], 'b': x[1]}") + other
     project.write(body, generator=False).run()
     assert project.table("summary").query("method == 'other'")["n_failed"].max() == 1
+
+
+def test_a_score_is_lost_if_it_may_rest_on_an_unusable_value(project):
+    metrics = """
+@study.metric
+def both(estimate):
+    return all(abs(value) < 9 for value in estimate.values())
+
+@study.metric
+def only_a(estimate):
+    return abs(estimate["a"]) < 9
+"""
+    body = BY_NAME.format(estimate="{'a': x[0], 'b': x[1] if replicate else np.nan}")
+    project.write(body + metrics, generator=False).run()
+    found = project.table("summary").set_index("measure").loc[["both", "only_a"]]
+    assert found[["value", "n_failed"]].values.tolist() == [[1, 1], [1, 0]]

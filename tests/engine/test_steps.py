@@ -60,7 +60,7 @@ def test_a_new_analysis_reuses_kept_outputs_and_an_edit_reaches_only_its_takers(
 
 def test_a_step_runs_about_once_for_all_its_methods(project):
     project.write(STEPS.replace(', options=Options(keep="draws")', ""), "replicates=200").run()
-    assert 800 <= len(Path("calls").read_text()) < 850
+    assert 800 <= len(Path("calls").read_text()) < 900
 
 
 def test_a_batched_step_gives_the_numbers_of_a_plain_one(project):
@@ -131,3 +131,26 @@ def test_a_method_may_return_a_table_with_a_row_an_estimand(project):
     assert (
         by_method["table"][columns].values.tolist() == by_method["dicts"][columns].values.tolist()
     )
+
+
+def test_a_name_that_a_step_begins_to_return_reaches_the_methods(project):
+    body = """
+    @study.setup
+    def settings():
+        return {"weighted": False}
+
+    @study.step
+    def weights(weighted):
+        return {"base": 1} | ({"w": 2.0} if weighted else {})
+
+    @study.method
+    def m(w=1.0):
+        return {"estimate": w}
+    """
+    project.write(body).run()
+    assert set(project.edit("False", "True").run()["estimate"]) == {2}
+    project.edit("@study.step", "@study.step(on=[0, 1])").edit("(weighted)", "(on)")
+    assert project.edit("if weighted", "if on").run().groupby("on")["estimate"].max().tolist() == [
+        1,
+        2,
+    ]

@@ -258,3 +258,16 @@ def test_the_null_may_be_given_by_estimands_of_any_type(project):
         1,
         0,
     ]
+
+
+def test_text_of_the_users_own_class_is_stored_as_text(project):
+    body = """
+    import enum
+    class Verdict(enum.StrEnum):
+        KEEP = "keep"
+
+    @study.method
+    def m():
+        return {"verdict": Verdict.KEEP}
+    """
+    assert set(project.write(body).run()["verdict"]) == {"keep"}

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from simstudy import Study
@@ -102,6 +103,18 @@ def stored(project, first_results):
         ("0", "1", "lazy.py", SECOND),
         ("size=n", "1, size=n", "toy.py", FIRST | SECOND),
         ("runs.plot()", "runs.plot()\nCOLOURS = {}\nCOLOURS[1] = np.ones(3)", "toy.py", {}),
+        (
+            "SCALE = 2",
+            "SCALE = 2\nfor f in [lambda: {}]:\n    f.__name__ = 'new'\n    study.method(f)",
+            "toy.py",
+            {"new": 12},
+        ),
+        (
+            "SCALE = 2",
+            "SCALE = 2\nimport matplotlib\nmatplotlib.rcParams['font.size'] = 9",
+            "toy.py",
+            {},
+        ),
         ("replicates=6", "replicates=6, seed=2", "toy.py", FIRST | SECOND),
     ],
 )
@@ -222,6 +235,16 @@ def test_a_notebook_caches_by_source_and_values_and_may_rerun_a_cell(project, mo
     assert notebook(monkeypatch, [*CELLS, "K = 2"]).run()["y"].equals(2 * before["y"])
 
 
+def test_a_notebooks_workers_get_what_a_formula_names_and_numpys_settings(project, monkeypatch):
+    method = (
+        "import numpy as np\n@study.method\ndef m(replicate):\n"
+        "    return {'y': eval('2 * K') / np.float64(replicate)}"
+    )
+    with np.errstate(divide="raise"):
+        runs = notebook(monkeypatch, [*CELLS[:2], method]).run()
+    assert (runs["run_status"].tolist(), runs["y"][1]) == (["error", "ok", "ok"], 2)
+
+
 def test_code_without_source_is_never_cached(project, monkeypatch):
     first, second = (notebook(monkeypatch, CELLS, with_source=False).run() for _ in range(2))
     project.same(first, second)
@@ -330,7 +353,23 @@ np.set_printoptions(precision=OLD)
 def m(x):
     return {"a": str(x[:1])}
 """
-KINDS = [SCORER, QUERY, REGISTERED, CONFIGURED, FORMULA, LEVEL_CLASS, DICT_CLASS, LIBRARY_SETTING]
+ASSIGNED_SETTING = """
+before = np.seterr(divide=["raise", "ignore", "warn"][OLD])
+@study.method
+def m(x):
+    return {"a": x[0]}
+"""
+SUBCLASS = """
+class Rule:
+    pass
+class Own(Rule):
+    k = OLD
+@study.method
+def m():
+    return {"a": Rule.__subclasses__()[0].k}
+"""
+KINDS = [ASSIGNED_SETTING, SUBCLASS]
+KINDS += [SCORER, QUERY, REGISTERED, CONFIGURED, FORMULA, LEVEL_CLASS, DICT_CLASS, LIBRARY_SETTING]
 
 
 @pytest.mark.parametrize("body", KINDS, ids=range(len(KINDS)))

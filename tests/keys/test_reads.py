@@ -154,7 +154,13 @@ def test_a_temporary_file_does_not_hide_the_inputs_beside_it(project):
 
 
 @pytest.mark.parametrize(
-    "path", ['f"data/{site}.parquet"', 'HERE / "data" / f"{site}.parquet"', 'DATA / "b.parquet"']
+    "path",
+    [
+        'f"data/{site}.parquet"',
+        'HERE / "data" / f"{site}.parquet"',
+        'DATA / "b.parquet"',
+        '"data/b%s.parquet" % site[1:]',
+    ],
 )
 def test_a_file_that_native_code_opens_counts_if_its_name_can_be_put_together(project, path):
     body = f"""
@@ -199,3 +205,49 @@ def test_what_an_exclusion_or_a_figure_reads_is_watched_too(project, monkeypatch
         Path("words.txt").write_text(words)
         project.command("run", "toy")
         assert f"{6 - int(start)},{words}" in Path("figures/toy/caption.csv").read_text()
+
+
+def test_a_file_that_a_setup_writes_is_an_input_of_the_runs(project):
+    body = """
+    @study.setup
+    def table():
+        np.savetxt("made.txt", [1])
+        return {"name": "made.txt"}
+
+    @study.method
+    def m(name):
+        return {"a": float(np.loadtxt(name))}
+    """
+    project.write(body).run()
+    assert set(project.edit("[1]", "[2]").run(check=False)["a"]) == {2}
+
+
+def test_files_that_native_code_writes_for_each_run_are_no_inputs(project):
+    body = """
+    import pyarrow as pa, pyarrow.parquet as pq
+
+    @study.method
+    def m(n, replicate):
+        pq.write_table(pa.table({"a": [n]}), f"out/{n}-{replicate}.parquet")
+        return {"a": n}
+    """
+    Path("out").mkdir()
+    project.write(body).run()
+    assert project.to_do() == {}
+
+
+def test_listing_and_removing_its_own_files_and_a_dated_log_compute_nothing(project):
+    body = """
+    import glob, logging, os
+    LOG = f"{os.getpid()}.log"
+    logging.basicConfig(filename=LOG)
+
+    @study.method
+    def m(replicate):
+        open(f"own_{os.getpid()}_{replicate}.dat", "w").close()
+        for name in glob.glob(f"own_{os.getpid()}_*"):
+            os.remove(name)
+        return {"a": 1}
+    """
+    project.write(body).run()
+    assert project.to_do() == {}

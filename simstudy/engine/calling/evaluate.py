@@ -59,6 +59,7 @@ class Evaluator:
         self.design, self.callers, self.setups = design, callers, setups
         self.watch, self.machine, self.pace = watch, machine, Pace(watch)
         self._written = {name: c.role.extended(design.added) for name, c in callers.items()}
+        self._taken = {n for role in design.study.all("step", "method") for n in role.parameters}
         steps = dict.fromkeys(step for arm in design.arms for step in arm.steps)
         self._step_places = {step: place for place, step in enumerate(steps)}
 
@@ -169,6 +170,12 @@ class Evaluator:
         outcome = self._call(rows, setting.role, made.traced)
         made = made.part(0, len(outcome))
         made.outcomes[setting] = outcome
+        if setting.role.kind == "step" and self.design.step_outputs:
+            for name in outcome.columns.keys() & self._taken - self.design.step_outputs:
+                raise setting.role.mistake(
+                    f"returns {name!r} in some runs, but did not when it was first tried, so it is "
+                    "unknown which methods need it. Return it always, as None if need be."
+                )
         if setting.role.kind != "step" or not setting.role.options.keep:
             return made, []
         failed = {*outcome.failures, *rows.failures}

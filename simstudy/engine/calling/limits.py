@@ -10,6 +10,8 @@ from simstudy.engine.calling.outputs import Faults
 from simstudy.store.columns import Absent, Columns, by_estimand
 from simstudy.study.names import INTERVAL
 
+_DECIDING = ("se_df", "lower", "upper")  # Without these there is an interval, but another one.
+
 
 def have_interval(names: Collection[str]) -> bool:
     """Whether these outputs give an interval."""
@@ -33,6 +35,7 @@ def derive(supply: Columns, rows: list[int], faults: Faults, level: float) -> Co
                 places.append((row, estimand))
                 numbers.append([_number(run.get(name), estimand) for name in INTERVAL])
     derived = limits(*np.reshape(numbers, (-1, len(INTERVAL))).T, level=level)  # type: ignore[misc]
+    before = {row: set(own) for row, own in faults.items()}
     for name, values in zip(found, derived, strict=True):
         stated = list(found[name])
         for (row, estimand), value in zip(places, values.tolist(), strict=True):
@@ -44,8 +47,11 @@ def derive(supply: Columns, rows: list[int], faults: Faults, level: float) -> Co
                 found[name][row] = value
             else:
                 found[name][row][estimand] = value
-            if math.isnan(value):
-                faults.setdefault(row, {})[name, None if estimand is None else str(estimand)] = ""
+            key = None if estimand is None else str(estimand)
+            if math.isnan(value) or any(
+                (n, e) in before.get(row, ()) for n in _DECIDING for e in (key, None)
+            ):
+                faults.setdefault(row, {})[name, key] = ""
     return found
 
 

@@ -10,6 +10,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -99,6 +100,7 @@ class Reads:
         self._known: dict[str, States] = {}
         self._news = Noticed()
         self._written: set[Path] = set()
+        self._listings: set[str] = set()
         self._open: dict[tuple[str, str], tuple[Path, Any]] = {}
         self._named: dict[str, list[tuple[str, Path]]] = {}
         self._busy = threading.local()
@@ -115,6 +117,7 @@ class Reads:
             "pathlib.Path.glob": lambda path, pattern: self._pattern(path / pattern),
             "pathlib.Path.rglob": lambda path, pattern: self._pattern(path / "**" / pattern),
             "os.mkdir": lambda name, *_: self._wrote(name, unless_there=True),
+            "os.remove": lambda name, within: self._wrote(name if within == -1 else None),
             "os.rename": lambda _, name, *__: self._wrote(name),
             "subprocess.Popen": lambda program, words, cwd, _: self._ran([program, *words], cwd),
             "os.posix_spawn": lambda program, words, _: self._ran([program, *words], None),
@@ -145,7 +148,7 @@ class Reads:
             self._begun.add(function)
             self._begin(function)
         for name, path in self._named.get(function, ()):
-            self._open[function, name] = path, inputs.signature(path)
+            self._open[function, name] = path, _signature(path)
         self._function, self._began = function, time.time_ns() - CLOCK_TICK
         try:
             yield
@@ -157,6 +160,10 @@ class Reads:
         """All that has been noticed since the last time."""
         news, self._news = self._news, Noticed()
         return news
+
+    def forget_writes(self) -> None:
+        """From now on, take the files that were written so far for inputs like any other."""
+        self._written.clear()
 
     def _begin(self, function: str) -> None:
         """Record the files that the function declares, and those that its strings name."""
@@ -183,9 +190,11 @@ class Reads:
     def _settle(self) -> None:
         """Look at what was opened. A file that has changed unread is the function's own work."""
         for (function, name), (path, before) in self._open.items():
-            if inputs.signature(path) != before and path not in self._written:
+            if _signature(path) != before and path not in self._written:
                 as_read = name.replace("named:", "file:", 1)
-                if not any(known.get(as_read) for known in self._known.values()):
+                if name.startswith("list:") or not any(
+                    known.get(as_read) for known in self._known.values()
+                ):
                     self._wrote(path)
                 else:
                     self._record(function, name)
@@ -201,7 +210,8 @@ class Reads:
         if isinstance(name, _PATH) and not (unless_there and os.path.exists(name)):  # noqa: PTH110
             self._written.add(path := _absolute(name))
             relative = os.path.relpath(path, self.folder)
-            spellings = [f"{kind}:{relative}" for kind in ("file", "named")]
+            spellings = [f"{kind}:{relative}" for kind in ("file", "named", "list")]
+            self._news.written.update(p for p in self._listings if _fits(relative, p))
             if any(each in known for known in self._known.values() for each in spellings):
                 self._news.written.add(relative)
 
@@ -235,8 +245,14 @@ class Reads:
 
     def _pattern(self, pattern: Any) -> None:
         if self._matters(path := _absolute(pattern)):
+            name = inputs.name_of("list", path, self.folder)
+            own = (_fits(str(written), str(path)) for written in self._written)
+            if any(own):
+                return  # It lists the study's own work.
             for function in self._readers():
-                self._record(function, inputs.name_of("list", path, self.folder))
+                self._listings.add(name.partition(":")[2])
+                self._record(function, name)
+                self._open.setdefault((function, name), (path, _signature(path)))
 
     def _ran(self, words: list[Any], cwd: Any) -> None:
         """Any word of a command may name a program or a file."""
@@ -281,6 +297,17 @@ class Reads:
         ):  # What a library reads as it loads is its own affair.
             return set()
         return {self._function, *(f for f, code in self.codes.items() if helpers & code.functions)}
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return fnmatch(name, pattern) and ("**" in pattern or name.count("/") == pattern.count("/"))
+
+
+def _signature(path: Path) -> object:
+    """What changes when a file does, or any of the files that fit a pattern."""
+    if "*" not in str(path):
+        return inputs.signature(path)
+    return {file: inputs.signature(file) for file in inputs.files_of(f"named:{path}", Path("/"))}
 
 
 def _stack() -> Iterator[FrameType]:

@@ -178,8 +178,13 @@ class Rows:
     def _without_faulty_estimands(self, metric: Role, row: int, value: Any) -> Any:
         """A comparison with NaN is False, which would pass for a score."""
         faulty = {estimand for name, estimand in self.faults[row] if name in metric.parameters}
-        if not (faulty and by_estimand(value)):
+        if not faulty or value is Absent:
             return value
+        if not by_estimand(value):  # It counts only if it picks other estimands, by their names.
+            named = set(getattr(getattr(metric.function, "__code__", None), "co_consts", ()))
+            given = (self.supply[n][row] for n, _ in self.faults[row] if n in metric.parameters)
+            sound = {str(e) for own in given if by_estimand(own) for e, _ in own.items()} - faulty
+            return value if named & sound and not named & faulty else math.nan
         return {key: math.nan if str(key) in faulty else part for key, part in value.items()}
 
     def _refuse_taken_names(self, role: Role, outcome: Outcome) -> None:
