@@ -69,7 +69,8 @@ def _print_activity(results: Path) -> bool:
     try:
         jobs = slurm.in_words(slurm.jobs_at_work(results).values())
     except slurm.SlurmError:
-        jobs = "unknown, as Slurm does not answer"
+        jobs = ""
+        print("Slurm does not answer, so any jobs there are not shown.")
     state = f"a run is going ({holder})" if holder else "no run is going"
     if jobs and not holder:
         state = "the command has ended, but not its jobs; run it again to finish"

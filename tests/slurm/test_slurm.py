@@ -242,7 +242,8 @@ def test_jobs_that_squeue_has_forgotten(accounts, slurm, project):
     scontrol("reconfigure")
     run = project.start(*RUN)
     victim = wait_for_fits(run)
-    (controller,) = psutil.Process(run.pid).children()
+    children = psutil.Process(run.pid).children()
+    (controller,) = (child for child in children if "snakemake" in child.cmdline())
     controller.suspend()
     subprocess.run(["scancel", victim], check=True)
     while victim in jobs(""):
@@ -254,7 +255,7 @@ def test_jobs_that_squeue_has_forgotten(accounts, slurm, project):
 
 
 def test_a_job_that_slurm_kills_for_its_memory(accounts, project):
-    hunger = "x[0] > 2 and int(mb) < 2000 and (np.ones(140_000_000), time.sleep(4))"
+    hunger = "int(mb) < 1000 and (np.ones(150_000_000), time.sleep(40))"
     expected = prepare(project, 0, 50, fault=hunger)
     finish(project, project.start(*RUN), expected)
     assert set(states()) != {"COMPLETED"}

@@ -16,6 +16,7 @@ from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 from snakemake_interface_executor_plugins.executors.remote import RemoteExecutor
 from snakemake_interface_executor_plugins.settings import CommonSettings
 
+from simstudy.engine import slurm
 from simstudy.storage import write_atomically
 from simstudy.workflow import marks
 from simstudy.workflow.slurm.dispatcher import Dispatcher
@@ -84,6 +85,13 @@ class Executor(RemoteExecutor):
         self._cancelled = True
         with self._dispatching:  # A job that is being submitted gets its id first.
             self._dispatcher.cancel()
+
+    def shutdown(self) -> None:
+        super().shutdown()
+        for results in {ticket.parents[1] for ticket in self._shown}:
+            with suppress(slurm.SlurmError):
+                if not slurm.jobs_at_work(results):  # The next run need not ask Slurm.
+                    (results / slurm.SUBMITTED).unlink(missing_ok=True)
 
     def _report(self, each: Submission, info: SubmittedJobInfo) -> None:
         info.external_jobid = each.id
