@@ -18,14 +18,20 @@ PROFILE = ["--profile", ROOT / "workflows/profiles/slurm"]
 STUDY = """
 import os, time
 
+@study.setup
+def once():
+    with open("witness.txt", "a") as witness:
+        print(os.getenv("SLURM_JOB_ID", "login"), "setup", file=witness)
+    return {"shift": 0.0}
+
 @study.method
-def slow(rng, x):
+def slow(rng, x, shift):
     number, mb = os.getenv("SLURM_JOB_ID", "login"), os.getenv("SLURM_MEM_PER_NODE", 9999)
     time.sleep(PAUSE * (number != "login"))
     FAULT
     with open("witness.txt", "a") as witness:
         print(number, x[0], file=witness)
-    return {"estimate": x.mean() + rng.random()}
+    return {"estimate": x.mean() + shift + rng.random()}
 """
 RUN = ["run", "toy", "--slurm", "--no-report", "--no-check", "--jobs", "2", "--minutes", "0.1"]
 SNAKEFILE = """
@@ -100,6 +106,7 @@ def test_a_small_partition_a_cancelled_job_and_an_edited_file(slurm, project):
     project.edit("x.mean()", "-1")
     subprocess.run(["scancel", victim], check=True)
     finish(project, run, expected)
+    assert calls()[0][1] == "setup"
     assert "login" not in {job for job, _ in calls()}
     assert fitted_twice() <= 8  # At most the last half second's.
     asked = jobs("%P %a %l %m %T %k", since=calls()[0][0])
