@@ -155,7 +155,7 @@ class _Bar:
         queue, total = marks.queue_of(self.folder), self._jobs.get("runs")
         if not total:
             if queue and queue != self._queue and not queue.endswith(FLEETING):
-                say([f"{self.name}: {'jobs' if self._jobs else 'the pilot'}: {queue}"])
+                say([f"{self.name}: jobs: {queue}"])
             self._queue = queue
             return
         if self._bar is None:

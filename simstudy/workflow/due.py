@@ -54,7 +54,8 @@ class Due:
             raise StudyError(f"Snakemake cannot handle the braces in the name {self.study.name!r}.")
         claims.refuse_other_owner(supervisor.results, self.study.file)
         self.claim = supervisor.claim() if how.executes else None  # Held until Snakemake ends.
-        if how.executes:
+        if self.claim:
+            atexit.register(self.claim.close)
             slurm.take_over(supervisor.results, say)
         replicates, until = supervisor.replicates(settings.seed, settings.replicates)
         until = settings.until or until

@@ -56,6 +56,7 @@ def study(project):
 def test_a_users_rule_reruns_when_and_only_when_the_tables_change(study):
     snakemake()
     assert papers() == 1
+    assert not (study.results / ".holder").exists()  # Or another machine would see a run going.
     study.edit("x.mean()}", "x.mean()}  # a comment").edit('"value"', '"mcse"')
     assert "Nothing to be done" in snakemake()
     study.edit("x.mean()", "x.max()")
