@@ -47,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--slurm", action="store_true", help="submit the jobs to Slurm")
     add("--account", help="the Slurm account")
     add("--partition", help="the Slurm partition")
+    add("--slurm-status-command", help=argparse.SUPPRESS)  # The executor asks both, as needed.
     add("-d", "--directory", metavar="DIR", help="work in this folder")
 
 

@@ -110,16 +110,16 @@ def _may_apply(chunk: Chunk, design: Design) -> bool:
 def _runs_in(
     chunk: Chunk, design: Design, unchanged: set[str], codes: Mapping[str, Code]
 ) -> Iterator[OldRuns]:
-    causes, then = chunk.record["functions"], chunk.record["packages"]
+    digests, then = chunk.record["functions"], chunk.record["packages"]
 
     def old_key(setting: Setting) -> str | None:
         name = str(setting.role)
         versions = {p: v.split()[0] for p, v in codes[name].packages.items()}
         upgraded = any(then.get(package, v) != v for package, v in versions.items())
-        if name not in causes or name not in unchanged or upgraded or setting.steps:
+        if name not in digests or name not in unchanged or upgraded or setting.steps:
             return None
         given = repr(sorted(setting.levels.items()))
-        return digest(digest(causes[name], design.seed), setting.role.name, given, setting.start)
+        return digest(digest(digests[name], design.seed), setting.role.name, given, setting.start)
 
     scenarios = {old_key(scenario): place for place, scenario in enumerate(design.scenarios)}
     arms = {old_key(arm): place for place, arm in enumerate(design.arms)}

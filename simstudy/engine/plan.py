@@ -50,7 +50,10 @@ class Plan:
             blocks = [block for block in chunk.blocks if block.scenario in self._scenarios]
             against = self._against(chunk) if blocks else {}
             for block in blocks:
-                self._sort(block, against, chunk.record["timeout"])
+                if step := self._steps.get(block.arms[0]):
+                    self._sort_kept(block, self._scenarios[block.scenario], step, against)
+                else:
+                    self._sort(block, against, chunk.record["timeout"])
 
     def inputs(self, chunk: Chunk, function: str) -> inputs.States:
         """What a function read for a chunk. A file that the study writes is no input."""
@@ -75,33 +78,34 @@ class Plan:
         return found
 
     def _sort(self, block: Block, against: dict[str, str], timeout: float | None) -> None:
-        """Put a block's segments where they belong."""
-        scenario = self._scenarios[block.scenario]
-        if step := self._steps.get(block.arms[0]):
-            return self._sort_kept(block, scenario, step, against)
+        """Put the segments of a block of runs where they belong, or note why it is outdated."""
+        design, scenario = self.design, self._scenarios[block.scenario]
         arms = {p: self._arms[key] for p, key in enumerate(block.arms) if key in self._arms}
         if not arms:
-            return None
-        arm = self.design.arms[next(iter(arms.values()))]
-        reason = self._why_outdated(block, scenario, arm, against) or self._why_retimed(
-            block, timeout
+            return
+        arm = design.arms[next(iter(arms.values()))]
+        current = {n: key for n, key in block.metrics.items() if f"metric {n!r}" not in against}
+        block = block._replace(metrics=current)
+        unscored = settings.outdated_metrics(design, scenario, block.names, current)
+        reason = (
+            self._why_outdated(block, scenario, arm, against)
+            or self._why_retimed(block, timeout)
+            or self._why_refit(block, unscored)
         )
-        into, holes = (None if reason else self.valid), []
         if not reason:
-            current = {n: key for n, key in block.metrics.items() if f"metric {n!r}" not in against}
-            block = block._replace(metrics=current)
-            if reason := self._why_unscored(block, scenario):
-                into = None if "refit" in reason else self.unscored
-        if into is not None and block.failures and chunks.FAILURES_OF.format(arm.role) in against:
-            holes, reason = chunks.failed_rows(block), reason or "failed runs are tried again"
-        for place, number in arms.items():
-            if reason:
-                self._reasons[scenario, number] = reason
-            for segment, sound in _segments(block, place, holes) if into is not None else ():
-                if sound or into is self.valid:
-                    target = into if sound and into is not None else self.mishaps
-                    target.setdefault((scenario, number), []).append(segment)
-        return None
+            retried = block.failures and chunks.FAILURES_OF.format(arm.role) in against
+            holes = chunks.failed_rows(block) if retried else []
+            for place, number in arms.items():
+                for segment, sound in _segments(block, place, holes):
+                    if sound or not unscored:
+                        into = self.unscored if unscored else self.valid if sound else self.mishaps
+                        into.setdefault((scenario, number), []).append(segment)
+            if unscored:
+                reason = f"{unscored[0]} is new or has changed; only the scores are computed"
+            elif retried:
+                reason = "failed runs are tried again"
+        if reason:
+            self._reasons |= {(scenario, number): reason for number in arms.values()}
 
     def _sort_kept(
         self, block: Block, scenario: int, step: Setting, against: dict[str, str]
@@ -136,22 +140,17 @@ class Plan:
         changed = now != then and (struck or (now and block.longest > now))
         return "the time-out changed" if changed else None
 
-    def _why_unscored(self, block: Block, scenario: int) -> str | None:
-        design = self.design
-        outdated = settings.outdated_metrics(design, scenario, block.names, block.metrics)
-        for metric in outdated:
+    def _why_refit(self, block: Block, unscored: list[Role]) -> str | None:
+        """Why new scores cannot be computed from what is stored and what can be made again."""
+        for metric in unscored:
             for name in sorted(settings.inputs_of([metric]) & block.lost.keys()):
-                roles = [r for r in design.study.roles if str(r) in block.functions[:-1]]
-                if block.lost[name] == "method" or any(role.options.varies for role in roles):
+                earlier = (r for r in self.design.study.roles if str(r) in block.functions[:-1])
+                if block.lost[name] == "method" or any(role.options.varies for role in earlier):
                     return (
                         f"{metric} needs a refit, as it takes {name!r}, which is not stored; "
                         f"Options(keep=[{name!r}]) would avoid that next time"
                     )
-        return (
-            f"{outdated[0]} is new or has changed; only the scores are computed"
-            if outdated
-            else None
-        )
+        return None
 
     def current_metrics(self, scenario: int, block: Block) -> set[str]:
         """The metrics whose scores in a block can be used."""

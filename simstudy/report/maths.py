@@ -46,7 +46,7 @@ _UPRIGHT = ("mathrm", "text", "textrm", "operatorname", "mathbf", "mathsf", "mat
 _SLANTED = ("mathit", "mathcal", "boldsymbol", "bm")
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     """A stretch of text in one style. `position` is "", "sub" or "sup"."""
 
     text: str
@@ -64,11 +64,11 @@ def unmarked(text: str) -> str:
     return MATHS.sub(r"$\1$", text)
 
 
-def spans(text: str) -> list[Span]:
+def spans(text: str) -> list[TextSpan]:
     """Marked text as spans of Unicode, for a web page or a Word file."""
     found = []
     for index, part in enumerate(MATHS.split(text)):
-        found += _group(iter(_TOKEN.findall(part))) if index % 2 else [Span(part)]
+        found += _group(iter(_TOKEN.findall(part))) if index % 2 else [TextSpan(part)]
     return [span for span in found if span.text]
 
 
@@ -83,7 +83,7 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFC", written)
 
 
-def _group(tokens: Iterator[str]) -> list[Span]:
+def _group(tokens: Iterator[str]) -> list[TextSpan]:
     found = []
     for token in tokens:
         if token == "}":
@@ -92,29 +92,29 @@ def _group(tokens: Iterator[str]) -> list[Span]:
     return found
 
 
-def _atom(token: str, tokens: Iterator[str]) -> list[Span]:
-    def argument() -> list[Span]:
+def _atom(token: str, tokens: Iterator[str]) -> list[TextSpan]:
+    def argument() -> list[TextSpan]:
         return _atom(next((token for token in tokens if token != " "), ""), tokens)
 
-    def bracketed() -> list[Span]:
+    def bracketed() -> list[TextSpan]:
         inner = argument()
-        return inner if len(inner) < 2 else [Span("("), *inner, Span(")")]
+        return inner if len(inner) < 2 else [TextSpan("("), *inner, TextSpan(")")]
 
     if token == "{":
         return _group(tokens)
     if token in ("_", "^"):
         return [span._replace(position="sub" if token == "_" else "sup") for span in argument()]
     if not token.startswith("\\"):
-        return [Span(token.replace("-", "\N{MINUS SIGN}"), italic=token.isalpha())]
+        return [TextSpan(token.replace("-", "\N{MINUS SIGN}"), italic=token.isalpha())]
     name = token[1:]
     if name in _ACCENTS:
-        first, *rest = argument() or [Span(" ")]
+        first, *rest = argument() or [TextSpan(" ")]
         return [first._replace(text=first.text + _ACCENTS[name]), *rest]
     if name in _UPRIGHT or name in _SLANTED:
         return [span._replace(italic=name in _SLANTED) for span in argument()]
     if name in ("frac", "tfrac", "dfrac"):
-        return [*bracketed(), Span("/"), *bracketed()]
+        return [*bracketed(), TextSpan("/"), *bracketed()]
     if name == "sqrt":
-        return [Span(SYMBOLS[name]), *bracketed()]
+        return [TextSpan(SYMBOLS[name]), *bracketed()]
     symbol = _OTHER_SPELLINGS.get(name, name)
-    return [Span(symbol, italic=len(symbol) == 1 and symbol.islower())]
+    return [TextSpan(symbol, italic=len(symbol) == 1 and symbol.islower())]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simstudy.report.maths import Span, marked, plain, spans, unmarked
+from simstudy.report.maths import TextSpan, marked, plain, spans, unmarked
 
 
 @pytest.mark.parametrize(
@@ -21,11 +21,15 @@ def test_mathematics_in_plain_letters(label, text):
 
 
 def test_letters_are_slanted_and_indices_lowered():
-    assert spans(marked("a $x_1$")) == [Span("a "), Span("x", True), Span("1", False, "sub")]
+    assert spans(marked("a $x_1$")) == [
+        TextSpan("a "),
+        TextSpan("x", True),
+        TextSpan("1", False, "sub"),
+    ]
 
 
 def test_text_that_is_not_a_label_has_no_mathematics():
-    assert spans("$x_1$") == [Span("$x_1$")]
+    assert spans("$x_1$") == [TextSpan("$x_1$")]
 
 
 @given(st.text("${}_^ab1 ", max_size=20))
