@@ -4,10 +4,12 @@ A chunk keeps one column for each type in which an output came. The table of run
 type only when it has seen them all, so that it does not depend on how the runs were chunked.
 """
 
+import json
 import numbers
 import pickle
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 import numpy as np
 
@@ -138,12 +140,28 @@ def restore(encoded: Encoded, size: int, names: Collection[str]) -> Columns:
                 entries[row] = value
     for (name, row), found in parts.items():
         value = {estimand: part for _, _, estimand, part in sorted(found, key=lambda p: p[0])}
-        if found[0][1] == "Series":
-            import pandas as pd
-
-            value = pd.Series(value)
-        columns[name][row] = value
+        columns[name][row] = value if found[0][1] == "dict" else _series(value, found[0][1])
     return columns
+
+
+def _container(value: Any) -> str | None:
+    """One word from which a dict or a Series can be made again, if it can."""
+    if type(value) is dict:
+        return "dict"
+    if type(value).__name__ != "Series" or "category" in (value.dtype.name, value.index.dtype.name):
+        return None
+    names = [value.name, value.index.name]
+    if any(type(name) is not str for name in names if name is not None):
+        return None
+    return quote(json.dumps([value.dtype.name, *names]))
+
+
+def _series(parts: dict[str, Any], container: str) -> Any:
+    """The reverse of `_container`, for a Series."""
+    import pandas as pd
+
+    dtype, name, index_name = json.loads(unquote(container))
+    return pd.Series([*parts.values()], pd.Index([*parts], name=index_name), dtype, name)
 
 
 def _restored(form: str, values: np.ndarray) -> list[Any]:
@@ -172,10 +190,10 @@ def _form(value: Any) -> str:
 def _parts(value: Any, split: bool) -> Iterator[tuple[str | None, str | None, Any]]:
     """Each part's estimand, the beginning of its form (None if it has no form), and the part."""
     if split and by_estimand(value):
-        known = type(value) is dict or type(value).__name__ == "Series"
+        container = _container(value)
         for place, (estimand, part) in enumerate(value.items()):
-            restorable = known and type(estimand) is str
-            yield str(estimand), f"{type(value).__name__} {place} " if restorable else None, part
+            restorable = container and type(estimand) is str
+            yield str(estimand), f"{container} {place} " if restorable else None, part
     else:
         yield None, "", value
 

@@ -16,7 +16,7 @@ def m(rng, x, k, replicate):
     open("called", "w").close()
     assert replicate != 3
     return {
-        "estimate": pd.Series({"b": x[0], "a": x[1]}),
+        "estimate": pd.Series(x[:2], pd.Index(["b", "a"], name="term"), "float32", "a name"),
         "se": np.float32(0.3) if replicate != 4 else np.nan,
         "se_df": 4,
         "count": np.int8(k) if replicate % 2 else k,
@@ -34,11 +34,12 @@ def old(count):
     "metric",
     [
         "(estimate, truth):\n    return (estimate - truth).abs().cumsum()",
+        "(estimate):\n    return estimate.reset_index().set_index('term')['a name'] / 3",
         "(se, count):\n    return se / 7 + len(type(count).__name__)",
         "(kept, x, rng):\n    return kept.sum() / 3 - x.sum() + rng.random()",
-        "(lower, upper):\n    return {e: upper[e] - lower[e] for e in lower}",
+        "(lower, upper):\n    return upper - lower",
     ],
-    ids=["series", "types", "kept and regenerated", "derived limits"],
+    ids=["series", "its names", "types", "kept and regenerated", "derived limits"],
 )
 def test_a_new_metric_calls_no_method_and_gives_the_numbers_of_a_fresh_run(project, metric):
     project.write(FITTED).run()

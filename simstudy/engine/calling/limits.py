@@ -52,7 +52,16 @@ def derive(supply: Columns, rows: list[int], faults: Faults, level: float) -> Co
                 (n, e) in before.get(row, ()) for n in _DECIDING for e in (key, None)
             ):
                 faults.setdefault(row, {})[name, key] = ""
+        for row in {row for row, estimand in places if estimand is not None}:
+            estimate = supply["estimate"][row] if "estimate" in supply else None
+            if stated[row] is Absent and type(estimate).__name__ == "Series":
+                found[name][row] = _like(estimate, found[name][row], name)
     return found
+
+
+def _like(series: Any, values: dict[Any, float], name: str) -> Any:
+    """The values as a Series, so that a metric can do sums with them and the estimates."""
+    return type(series)(values, name=name).rename_axis(series.index.name)
 
 
 def _number(value: Any, estimand: Any) -> float:
