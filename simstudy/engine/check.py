@@ -16,7 +16,9 @@ from simstudy.engine.pool import Pool
 from simstudy.engine.worker import Worker
 from simstudy.store import chunks
 from simstudy.store.blocks import Segment
+from simstudy.store.columns import MESSAGE, STATUS
 from simstudy.store.writing import TIMED_OUT
+from simstudy.study.errors import StudyError
 
 LEAST_SECONDS = 0.25
 SHARE = 0.01  # Of the time that the stored runs took.
@@ -38,6 +40,7 @@ class Compared(NamedTuple):
     differences: list[Difference]
     had_failed: bool
     elsewhere: bool  # Whether it was stored by another kind of processor.
+    new_error: str  # The message, if the stored run returned and now raises.
 
 
 def check(plan: Plan, pool: Pool) -> list[str]:
@@ -55,9 +58,10 @@ def compare(plan: Plan, worker: Worker, sample: StoredRun) -> Compared:
     found = comparing.differences(plan.design, run, then, now, current)
     failed = any(source == "problem" or name == "run_status" for source, name, _ in then)
     undecided = comparing.had_mishap(now)
-    return Compared(
-        sample, [] if undecided else found, failed, piece.machine != segment.block.machine
-    )
+    raises = not failed and now.get(("run", STATUS.name, None)) == "error"
+    error = now["run", MESSAGE.name, None] if raises else ""
+    elsewhere = piece.machine != segment.block.machine
+    return Compared(sample, [] if undecided else found, failed, elsewhere, error)
 
 
 class _Check:
@@ -153,6 +157,12 @@ class _Check:
         arm = self.design.arms[run.arm]
         if str(first.role) in rejected or str(arm.role) in rejected:
             return
+        if result.new_error and not result.elsewhere:  # The cause may pass, so nothing is given up.
+            raise StudyError(
+                f"A stored run now fails, although its code is the same ({run.label(self.design)}):"
+                f"\n{result.new_error}\nThe stored runs are untouched. Mend the cause, or give "
+                "--forceall to compute them afresh."
+            )
         if result.had_failed and any(
             d.then is None or d.name == "run_status" for d in result.differences
         ):

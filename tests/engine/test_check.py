@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from simstudy import StudyError
+
 # A copy of the whole environment is not watched, so this stands for any input that no key sees.
 HIDDEN = """
 import os
@@ -118,3 +120,12 @@ def test_report_and_plan_compute_no_run(project):
     project.command("report", "toy")
     project.command("plan", "toy")
     assert not Path("called").exists()
+
+
+def test_a_passing_error_in_the_check_stops_the_run_and_loses_nothing(stored, monkeypatch):
+    before = stored.run()
+    monkeypatch.delenv("METHOD")
+    with pytest.raises(StudyError, match=r"(?s)A stored run now fails.*KeyError"):
+        stored.run()
+    monkeypatch.setenv("METHOD", "1")
+    assert refitted(before, stored.run()) == set()
