@@ -3,18 +3,18 @@
 import inspect
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from simstudy.engine import loading
+from simstudy.engine import loading, pickling
 from simstudy.engine.origin import Loaded, Origin
 from simstudy.engine.pool import Pool, interruptible
-from simstudy.keys.code import Code, inspect_study, library_settings
+from simstudy.keys.code import inspect_study
+from simstudy.keys.digests import digest
 from simstudy.keys.machine import machine
 from simstudy.keys.modules import syntax_of
 from simstudy.keys.packages import is_local
-from simstudy.store import setups
-from simstudy.study import streams
 from simstudy.study.checks import check_study
 from simstudy.study.definition import Definition
 from simstudy.study.errors import StudyError
@@ -41,20 +41,14 @@ def pool_for(study: Definition, jobs: int) -> Iterator[Pool]:
         imported |= {getattr(role.function, "__module__", "") for role in study.roles}
         modules = [sys.modules[name] for name in imported & sys.modules.keys() - {"__main__"}]
         local = [m for m in modules if is_local(getattr(m, "__file__", None) or "<frozen")]
-        pickled = loading.to_pickle(study, local, library_settings({}), _sendable(names, codes))
+        statements, has_others = pickling.statements_to_repeat([*map(vars, local), names])
+        if has_others:  # Workers that load the file see those effects, and so compute other runs.
+            codes = {n: replace(c, digest=digest(c.digest, "pickled")) for n, c in codes.items()}
+        reached = {name for code in codes.values() for name in code.names} & names.keys()
+        pickled = pickling.to_pickle(study, local, statements, {n: names[n] for n in reached})
         with Pool(Origin(study.file, {}, pickled, codes, sys.path), jobs) as pool:
             pool.start(2)
             yield pool
-
-
-def _sendable(names: dict[str, Any], codes: dict[str, Code]) -> dict[str, Any]:
-    """The globals in the study's reach, less any that cannot be pickled."""
-    found = {}
-    for name in {name for code in codes.values() for name in code.names} & names.keys():
-        with suppress(Exception):
-            setups.dumps(names[name], streams.GLOBALS, buffers=[])
-            found[name] = names[name]
-    return found
 
 
 def _namespace(study: Definition) -> dict[str, Any]:

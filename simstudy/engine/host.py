@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from simstudy.engine import description, loading, setups, steps
+from simstudy.engine import description, loading, pickling, setups, steps
 from simstudy.engine.calling import copies, global_streams
 from simstudy.engine.calling.calls import Caller
 from simstudy.engine.calling.evaluate import Evaluator
@@ -67,7 +67,7 @@ class Host:
         ):
             if origin.pickled:
                 sys.path[:] = origin.path
-                self.study, self.codes = loading.from_pickle(origin.pickled), origin.codes
+                self.study, self.codes = pickling.from_pickle(origin.pickled), origin.codes
                 found = inspect_study(self.study, {})[1]
             else:
                 assert origin.file

@@ -1,8 +1,7 @@
-"""Loading a study in a worker: from its file, or from the pickle of a notebook's functions."""
+"""Loading a study from its file, in a worker."""
 
 import importlib.abc
 import importlib.machinery
-import inspect
 import linecache
 import sys
 import traceback
@@ -11,12 +10,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-import numpy as np
-
 from simstudy.keys import source
 from simstudy.keys.packages import is_local
-from simstudy.store import setups
-from simstudy.study import streams
 from simstudy.study.definition import Definition
 from simstudy.study.errors import StartAgain, StudyError, users_traceback
 
@@ -27,7 +22,7 @@ class _Loader(importlib.machinery.SourceFileLoader):
     """Compiles the frozen text. Cached bytecode can miss an edit made within the same second."""
 
     def get_code(self, fullname: str) -> CodeType:
-        _remember(self.path, text := source.text_of(self.path))
+        remember(self.path, text := source.text_of(self.path))
         return compile(text, self.path, "exec", dont_inherit=True)
 
 
@@ -43,7 +38,7 @@ class _Finder(importlib.abc.MetaPathFinder):
         return spec
 
 
-def _remember(file: str, text: str) -> None:
+def remember(file: str, text: str) -> None:
     """Have tracebacks show this text, whatever the file holds by then."""
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
 
@@ -76,51 +71,3 @@ def from_file(path: Path, texts: Mapping[str, str]) -> tuple[Definition, dict[st
     if len(studies) != 1:
         raise StudyError(f"{path} must make one Study(...) at its top level, not {len(studies)}.")
     return studies.pop(), vars(module)
-
-
-def to_pickle(
-    study: Definition,
-    modules: list[ModuleType],
-    settings: Mapping[str, Any],
-    names: Mapping[str, Any],
-) -> bytes:
-    """A study as it is in this process, with its local `modules` and the libraries' `settings`.
-
-    `names` are the globals in its reach. Pickle alone would miss those that a formula names.
-    """
-    import cloudpickle
-
-    cells = {name: entry[2] for name, entry in linecache.cache.items() if len(entry) == 4}
-    texts = {role.file: "".join(cells.get(role.file, ())) for role in study.roles}
-    fresh = [m for m in modules if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
-    for module in fresh:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        return setups.dumps((study, texts, settings, names), streams.GLOBALS)
-    except Exception as error:
-        raise StudyError(
-            f"The study cannot be handed to a worker process: {error}. Open such a thing inside "
-            "the function that uses it, or put the study into a file."
-        ) from None
-    finally:
-        for module in fresh:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
-def from_pickle(content: bytes) -> Definition:
-    """The reverse of `to_pickle`."""
-    try:
-        study, texts, settings, names = setups.loads(content, streams.GLOBALS)
-    except StudyError:
-        raise
-    except Exception as error:
-        raise StudyError(f"A worker could not load the study.\n{users_traceback(error)}") from None
-    for file, text in texts.items():
-        _remember(file, text)
-    for role in study.roles:
-        own = getattr(inspect.unwrap(role.function), "__globals__", {})
-        own.update(names if own.get("__name__") == "__main__" else {})
-    np.seterr(**settings.get("numpy", {}))
-    if "sklearn" in settings:
-        importlib.import_module("sklearn").set_config(**settings["sklearn"])
-    return study

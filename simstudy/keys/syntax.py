@@ -80,6 +80,20 @@ class Syntax:
         variables = (self.definitions.keys() | bound) - imported
         return [s for s in self.tree.body if not _is_main(s) and self._has_effect(s, variables)]
 
+    def settings_before(self, line: float) -> list[ast.stmt]:
+        """Those of the effects above a line that only set something, and so can be run again."""
+
+        def only_sets(statement: ast.stmt) -> bool:
+            match statement:
+                case (
+                    ast.Expr(value=ast.Call(func=called))
+                    | ast.Assign(targets=[ast.Name()], value=ast.Call(func=called))
+                ):
+                    return any(map(_CONFIGURES.match, ast.unparse(called).split(".")[1:]))
+            return isinstance(statement, ast.Assign)
+
+        return [s for s in self.effects if (s.end_lineno or 0) < line and only_sets(s)]
+
     def _has_effect(self, node: ast.AST, variables: set[str]) -> bool:
         if isinstance(node, _DEFINITIONS):
             return False

@@ -1,0 +1,134 @@
+"""Sending a study to a worker by pickle, when it lives in a notebook or an unguarded script."""
+
+import ast
+import importlib
+import inspect
+import io
+import linecache
+import math
+import sys
+import traceback
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simstudy.engine.loading import remember
+from simstudy.keys.code import library_settings
+from simstudy.keys.modules import Namespace, syntax_of
+from simstudy.keys.syntax import names_used
+from simstudy.store import setups
+from simstudy.study import streams
+from simstudy.study.definition import Definition
+from simstudy.study.errors import StudyError, users_traceback
+
+
+class Statement(NamedTuple):
+    """A top-level statement that sets something in a library, and the values that it names."""
+
+    text: str
+    values: dict[str, Any]
+
+
+def statements_to_repeat(namespaces: Iterable[Namespace]) -> tuple[list[Statement], bool]:
+    """The settings that these files have made so far, and whether they have other effects."""
+    found, others = [], False
+    for names in (names for names in namespaces if names.get("__file__", "").endswith(".py")):
+        lines = [
+            line
+            for frame, line in traceback.walk_stack(sys._getframe())
+            if frame.f_globals is names and frame.f_code.co_name == "<module>"
+        ]
+        parsed = syntax_of(names["__file__"], names)
+        own = [
+            Statement(ast.unparse(each), {n: names[n] for n in names_used(each) & names.keys()})
+            for each in parsed.settings_before(min(lines, default=math.inf))
+        ]
+        found += (own := list(filter(can_be_pickled, own)))
+        others |= len(own) < len(parsed.effects)
+    return found, others
+
+
+def can_be_pickled(value: Any) -> bool:
+    """Whether a value can be sent as it is."""
+    try:
+        setups.dumps(value, streams.GLOBALS, buffers=[])
+    except Exception:
+        return False
+    return True
+
+
+def to_pickle(
+    study: Definition, modules: list[ModuleType], statements: list[Statement], names: Namespace
+) -> bytes:
+    """A study as it is in this process, with its local `modules` and the libraries' settings.
+
+    `names` are the globals in its reach. Pickle alone would miss those that a formula names.
+    """
+    import cloudpickle
+
+    cells = {name: entry[2] for name, entry in linecache.cache.items() if len(entry) == 4}
+    texts = {role.file: "".join(cells.get(role.file, ())) for role in study.roles}
+    by_name = {**streams.GLOBALS, **_to_make_again(modules, names)}
+    fresh = [m for m in modules if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+    for module in fresh:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        sendable = {name: value for name, value in names.items() if can_be_pickled(value)}
+        return setups.dumps((study, texts, library_settings({}), statements, sendable), by_name)
+    except Exception as error:
+        raise StudyError(
+            f"The study cannot be handed to a worker process: {error}. Open such a thing inside "
+            "the function that uses it, or put the study into a file."
+        ) from None
+    finally:
+        for module in fresh:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def from_pickle(content: bytes) -> Definition:
+    """The reverse of `to_pickle`."""
+    try:
+        study, texts, settings, statements, names = setups.loads(content, _Remade(streams.GLOBALS))
+        for statement in statements:
+            exec(statement.text, statement.values)
+    except StudyError:
+        raise
+    except Exception as error:
+        raise StudyError(f"A worker could not load the study.\n{users_traceback(error)}") from None
+    for file, text in texts.items():
+        remember(file, text)
+    for role in study.roles:
+        own = getattr(inspect.unwrap(role.function), "__globals__", {})
+        own.update(names if own.get("__name__") == "__main__" else {})
+    np.seterr(**settings.get("numpy", {}))
+    if "sklearn" in settings:
+        importlib.import_module("sklearn").set_config(**settings["sklearn"])
+    return study
+
+
+def _to_make_again(modules: list[ModuleType], names: Mapping[str, Any]) -> dict[str, Any]:
+    """What cannot be sent, but a worker can get: a log file, and what a local module opens."""
+    found: dict[str, Any] = {}
+    for value in names.values():
+        is_log = isinstance(value, io.TextIOWrapper) and getattr(value, "mode", "") in ("w", "a")
+        if is_log and isinstance(value.name, str) and Path(value.name).is_file():
+            found[f"log {value.encoding} {value.name}"] = value
+    for module in modules:
+        for name, value in vars(module).items():
+            is_data = not isinstance(value, FunctionType | type | ModuleType)
+            if is_data and not name.startswith("__") and not can_be_pickled(value):
+                found[f"import {module.__name__} {name}"] = value
+    return found
+
+
+class _Remade(dict[str, Any]):
+    """Gets the things that `_to_make_again` named."""
+
+    def __missing__(self, key: str) -> Any:
+        how, first, second = key.split(" ", 2)
+        if how == "log":
+            return self.setdefault(key, Path(second).open("a", buffering=1, encoding=first))
+        return getattr(importlib.import_module(first), second)
