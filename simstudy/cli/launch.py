@@ -24,7 +24,7 @@ from simstudy.study.definition import Definition
 from simstudy.study.errors import StudyError
 from simstudy.study.places import WORKFLOWS, python_path
 from simstudy.workflow import marks, ticket
-from simstudy.workflow.settings import Settings
+from simstudy.workflow.settings import RuleSettings
 
 # With any of these, Snakemake's own log is what the user wants to see.
 TALKATIVE = {
@@ -56,7 +56,7 @@ class Launch:
     ) -> bool:
         """Bring the study up to date. False if the user's flags told Snakemake to stop short."""
         args, name = self.args, uuid.uuid4().hex[:16]
-        settings = Settings(
+        settings = RuleSettings(
             studies=(str(study.file),),
             out=str(args.out),
             seed=args.seed,
@@ -98,7 +98,7 @@ class Launch:
             )
         return executed and ticket.Ticket.read(work, name).has_tables()
 
-    def _command(self, settings: Settings, force: bool) -> list[str]:
+    def _command(self, settings: RuleSettings, force: bool) -> list[str]:
         args = self.args
         command = [sys.executable, "-P", "-m", "snakemake", "--config", settings.as_config()]
         command += ["--snakefile", str(WORKFLOWS / "rules.smk"), "--workflow-profile", "none"]

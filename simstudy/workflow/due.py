@@ -21,7 +21,7 @@ from simstudy.storage import write_atomically
 from simstudy.store import claims, files
 from simstudy.study.design import Design
 from simstudy.study.errors import StudyError
-from simstudy.workflow.settings import Settings
+from simstudy.workflow.settings import RuleSettings
 from simstudy.workflow.ticket import FINISHED, IN_QUEUE, LIVE, Ticket, work_folder
 
 MAX_DATA_JOBS = 16  # With more scenarios, one job writes all the data sets.
@@ -47,7 +47,7 @@ class Due:
     pilots: whether the pilot must run. On a cluster it also checks the runs of current tables.
     """
 
-    def __init__(self, supervisor: Supervisor, settings: Settings, how: Invocation) -> None:
+    def __init__(self, supervisor: Supervisor, settings: RuleSettings, how: Invocation) -> None:
         self.supervisor, self.how, self.study = supervisor, how, supervisor.study
         self.work = work_folder(supervisor.out, self.study.name)
         if set("{}") & set(self.study.name):

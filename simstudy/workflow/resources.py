@@ -9,12 +9,12 @@ from typing import Any
 
 from simstudy.study.errors import StudyError
 from simstudy.workflow import marks
-from simstudy.workflow.settings import Settings
+from simstudy.workflow.settings import RuleSettings
 
 SHELL_SYNTAX = re.compile(r"""[\s"'`$\\&;|<>()]""")
 
 
-def of_jobs(settings: Settings, ticket_folder: Callable[[Any], str]) -> dict[str, Any]:
+def of_jobs(settings: RuleSettings, ticket_folder: Callable[[Any], str]) -> dict[str, Any]:
     """The `resources` of a rule that runs on a node. The executor caps them by Slurm's limits."""
 
     def pilot_found(wildcards: Any) -> dict[str, Any]:

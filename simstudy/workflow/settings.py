@@ -11,7 +11,7 @@ _OF_THE_COMMAND = ("ticket", "launcher", "until", "no_report")
 
 
 @dataclass(frozen=True)
-class Settings:
+class RuleSettings:
     """Those after `partition` come only from `simstudy run`."""
 
     studies: tuple[str, ...] = ()
@@ -66,6 +66,6 @@ def check_minutes(minutes: Any) -> None:
 
 def refuse_unknown(config: Mapping[str, Any]) -> None:
     """For a Snakefile that has no settings of its own."""
-    known = {field.name for field in fields(Settings)}.difference(_OF_THE_COMMAND)
+    known = {field.name for field in fields(RuleSettings)}.difference(_OF_THE_COMMAND)
     for name in sorted(config.keys() - known):
         raise StudyError(f"--config has no setting {name!r}. {suggest(name, known)}")

@@ -17,7 +17,7 @@ from simstudy.study.errors import StudyError, explain
 from simstudy.study.places import WORKFLOWS, locate, python_path, shipped
 from simstudy.workflow import resources
 from simstudy.workflow.marks import jobs_of
-from simstudy.workflow.settings import Settings, refuse_unknown
+from simstudy.workflow.settings import RuleSettings, refuse_unknown
 
 if TYPE_CHECKING:
     from simstudy.workflow.due import Due, Invocation
@@ -57,7 +57,7 @@ class Wiring:
     @plainly
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self.workflow, self.config = workflow, config
-        self.settings = Settings.of(config, workflow.config_settings.config_args or ())
+        self.settings = RuleSettings.of(config, workflow.config_settings.config_args or ())
         self.out = Path(self.settings.out)
         self._seen_out = _without_braces(self.out)
         prefix = "" if self.out == Path() else f"{self._seen_out}/"

@@ -14,7 +14,7 @@ from simstudy.study.design import Task
 from simstudy.study.errors import StudyError
 from simstudy.workflow import jobs, marks
 from simstudy.workflow.due import Due, Invocation
-from simstudy.workflow.settings import Settings
+from simstudy.workflow.settings import RuleSettings
 from simstudy.workflow.ticket import Ticket, dump
 
 STUDY = """
@@ -26,7 +26,7 @@ ON_CLUSTER = Invocation(executes=True, local=False, forced=False, cores=1, retri
 
 
 def issue_ticket(supervisor):
-    due = Due(supervisor, Settings(), ON_CLUSTER)
+    due = Due(supervisor, RuleSettings(), ON_CLUSTER)
     due.claim.close()
     return due.ticket
 
