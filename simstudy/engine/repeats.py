@@ -13,10 +13,12 @@ from simstudy.engine import comparing
 from simstudy.engine.comparing import Difference, Run
 from simstudy.engine.pilot import Pilot
 from simstudy.engine.worker import Worker
+from simstudy.keys import inputs
 from simstudy.keys.code import Code
 from simstudy.keys.values import fingerprint
 from simstudy.store.pieces import Piece, Traced
 from simstudy.study.design import Task
+from simstudy.study.errors import StudyError
 from simstudy.study.roles import Role
 
 MOST_REPLICATES = 8
@@ -77,6 +79,7 @@ class Repeats:
     def _blame(self, run: Run, found: Difference) -> None:
         """The stored value that differs may only pass on what an earlier function gave."""
         design = self.design
+        self._require_steady_inputs()
         first, second = (
             comparing.compute(self.pool[n], design, run, traced=True).trace for n in (0, 1)
         )
@@ -88,6 +91,14 @@ class Repeats:
             if role is found.role:
                 break
         raise found.role.unrepeatable(found.name.partition("[")[0], f" ({found.values()})")
+
+    def _require_steady_inputs(self) -> None:
+        """A function is not to blame for a file that someone has just edited."""
+        for name, state in self.pool.noticed().of(self.codes).items():
+            if state == inputs.CHANGED:
+                raise StudyError(
+                    f"During the run, {inputs.in_words(name)} changed. Run the same command again."
+                )
 
     def require_sound_data(self) -> None:
         """A replicate's data must be the same each time, and not the same as the next one's."""
@@ -113,6 +124,7 @@ class Repeats:
         again = self._data(self.pool[1], place, range(count - 1, count))
         for name in _differing(calls[-1], again[0]):
             if not generator.options.may_vary(name):
+                self._require_steady_inputs()
                 raise generator.unrepeatable(name)
         first, second = calls[0], calls[-1]
         if count < 2 or not (first and second) or generator.options.fixed:

@@ -232,7 +232,8 @@ def test_each_data_set_is_made_about_once_for_all_methods(project):
         "(rng, n):", "(rng, n):\n    with open('calls', 'a') as file:\n        file.write('.')"
     )
     project.run(replicates=300)
-    assert 600 <= len((project.folder / "calls").read_text()) < 640
+    # The pilot repeats as many runs as it has time for. Once for each method would be 1,800.
+    assert 600 <= len((project.folder / "calls").read_text()) < 750
 
 
 @pytest.mark.parametrize("output", ["se", "se_df", "p_value"])
