@@ -266,6 +266,7 @@ def test_a_signal_as_the_worker_starts_or_stops_leaves_no_process(project, momen
     script = f"""
 import os, signal, socket, toy
 from multiprocessing.connection import Connection
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 {moment} = lambda *_, **__: signal.raise_signal(signal.{fault})
 toy.study.run()
 """
