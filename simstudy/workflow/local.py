@@ -5,6 +5,7 @@ So a local job only passes its arguments to this service, and waits for its exit
 """
 
 import atexit
+import gc
 import os
 import shutil
 import signal
@@ -34,6 +35,7 @@ class Service:
         self._at_work: set[Pool] = set()
         folder = tempfile.mkdtemp(prefix="simstudy-")  # Only its owner can enter it.
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        atexit.register(gc.freeze)  # Else the search for garbage makes Snakemake slow to exit.
         os.environ[SERVICE] = f"{folder}/socket"
         _in_background(self._accept, Listener(os.environ[SERVICE], backlog=128))
         if threading.current_thread() is threading.main_thread():
