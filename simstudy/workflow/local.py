@@ -37,7 +37,9 @@ class Service:
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         atexit.register(gc.freeze)  # Else the search for garbage makes Snakemake slow to exit.
         os.environ[SERVICE] = f"{folder}/socket"
-        _in_background(self._accept, Listener(os.environ[SERVICE], backlog=128))
+        listener = Listener(os.environ[SERVICE], backlog=128)
+        atexit.register(listener.close)  # It removes its socket, so this must precede the folder.
+        _in_background(self._accept, listener)
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGHUP):
                 if signal.getsignal(number) != signal.SIG_IGN:
