@@ -4,8 +4,9 @@ This catches what no key can see: a file that native code reads, a library behin
 change in simstudy itself. Runs that fail the check are set aside, and so computed afresh.
 """
 
+import itertools
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from time import monotonic
 from typing import NamedTuple
 
@@ -68,6 +69,7 @@ class _Check:
     def __init__(self, plan: Plan, pool: Pool) -> None:
         self.plan, self.pool, self.design = plan, pool, plan.design
         self.cells: dict[tuple[int, int], list[Segment]] = {}
+        self._failed: dict[object, set[int]] = {}
         whole = self.design.replicates
         for scenario, arms in enumerate(self.design.grid):
             for cell in ((scenario, arm) for arm in arms):
@@ -98,21 +100,36 @@ class _Check:
         return list(dict.fromkeys(rejected.values()))
 
     def _sample(self, cell: tuple[int, int]) -> StoredRun:
-        segment = random.choice(self.cells[cell])
-        return StoredRun(Run(*cell, random.randrange(segment.first, segment.stop)), segment)
+        """A run of the cell, in which nothing failed if there is one: a failure proves little."""
+        segments = random.sample(self.cells[cell], len(self.cells[cell]))
+        for partial, segment in itertools.product((False, True), segments):
+            if replicates := self._sound(segment, partial):
+                return StoredRun(Run(*cell, random.choice(replicates)), segment)
+        return StoredRun(Run(*cell, segments[0].first), segments[0])
+
+    def _sound(self, segment: Segment, partial: bool = False) -> Sequence[int]:
+        """The replicates of a segment that did not fail; with `partial`, not as a whole."""
+        block, replicates = segment.block, range(segment.first, segment.stop)
+        if not block.failures:
+            return replicates
+        if (key := (block.path, block.offset, partial)) not in self._failed:
+            self._failed[key] = set(chunks.failed_rows(block, partly=not partial))
+        return [r for row, r in enumerate(replicates, segment.row) if row not in self._failed[key]]
 
     def _one_for_each_function(
         self, cells: list[tuple[int, int]]
     ) -> tuple[list[StoredRun], list[tuple[int, int]]]:
-        needed, others, covered = [], [], set[str]()
-        for cell in cells:
-            block = self.cells[cell][0].block
-            if covered.issuperset(functions := [*block.functions, *block.metrics]):
-                others.append(cell)
-            else:
-                covered.update(functions)
-                needed.append(self._sample(cell))
-        return needed, others
+        """Samples that cover every function, from the soundest cells; and the other cells."""
+        needed: dict[tuple[int, int], StoredRun] = {}
+        covered: set[str] = set()
+        for suits in (self._sound, lambda s: self._sound(s, partial=True), lambda _: True):
+            for cell in cells:
+                block = self.cells[cell][0].block
+                functions = [*block.functions, *block.metrics]
+                if not covered.issuperset(functions) and any(map(suits, self.cells[cell])):
+                    covered.update(functions)
+                    needed[cell] = self._sample(cell)
+        return list(needed.values()), [cell for cell in cells if cell not in needed]
 
     def _failures(self) -> Iterator[StoredRun]:
         """One failed run of each kind and method, time-outs aside."""

@@ -15,7 +15,7 @@ from simstudy import storage
 from simstudy.store import files
 from simstudy.store.arrow import from_arrow, to_arrow
 from simstudy.store.blocks import Block, Segment
-from simstudy.store.columns import Column, Encoded
+from simstudy.store.columns import STATUS, Column, Encoded
 
 ROW_GROUP = 8192
 # What can be rejected, besides a function's runs:
@@ -80,9 +80,9 @@ def read_segment(segment: Segment) -> Encoded:
     return {column: values for column, values in found.items() if len(values.rows)}
 
 
-def failed_rows(block: Block) -> list[int]:
-    """The rows of a block in which anything failed."""
-    columns = [c for c in block.columns if c.source == "problem" or c.name == "run_status"]
+def failed_rows(block: Block, partly: bool = True) -> list[int]:
+    """The rows of a block whose runs failed, if only `partly`."""
+    columns = [c for c in block.columns if c == STATUS or (partly and c.source == "problem")]
     arrays = read(block.path, columns, block.offset + np.arange(block.size)).values()
     rows = {row for array in arrays for row, text in enumerate(array.to_pylist()) if text}
     return [block.offset + row for row in sorted(rows)]
