@@ -54,7 +54,7 @@ class Host:
 
     def __init__(self, origin: Origin, watch: Watch, quiet: bool = False) -> None:
         self.watch, self.home = watch, Path.cwd()
-        self.reads = Reads(origin.file.parent if origin.file else self.home)
+        self.reads = Reads(origin.file.parent if origin.file else self.home, watch)
         self.reads.listen()
         global_streams.follow_forks()
         if sys.platform == "linux":  # A child that is not forked could not find the study.

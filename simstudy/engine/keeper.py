@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from simstudy.engine import description
-from simstudy.engine.calling.reads import Noticed
+from simstudy.engine.calling.noticed import Noticed
 from simstudy.engine.plan import Plan
 from simstudy.keys import settings
 from simstudy.store import writing

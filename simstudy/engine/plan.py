@@ -56,12 +56,8 @@ class Plan:
                     self._sort(block, against, chunk.record["timeout"])
 
     def inputs(self, chunk: Chunk, function: str) -> inputs.States:
-        """What a function read for a chunk. A file that the study writes is no input."""
-        return {
-            name: state
-            for name, state in chunk.record["read"].get(function, {}).items()
-            if name.partition(":")[2] not in self._written or (state and name.startswith("file:"))
-        }
+        """What a function read for a chunk."""
+        return inputs.without_scratch(chunk.record["read"].get(function, {}), self._written)
 
     def _against(self, chunk: Chunk) -> dict[str, str]:
         """For each function whose work in a chunk cannot be used, the reason."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from time import monotonic, sleep
 from typing import Any, Self, TypeVar
 
-from simstudy.engine.calling.reads import Noticed
+from simstudy.engine.calling.noticed import Noticed
 from simstudy.engine.origin import Loaded, Origin
 from simstudy.engine.process import WorkerProcess
 from simstudy.engine.worker import Stopped, Worker

@@ -12,7 +12,7 @@ from typing import Any
 
 from simstudy.engine.calling import copies
 from simstudy.engine.calling.calls import Caller, Outcome, Runs
-from simstudy.engine.calling.reads import Noticed
+from simstudy.engine.calling.noticed import Noticed
 from simstudy.keys import code, inputs, settings
 from simstudy.keys.digests import digest
 from simstudy.keys.machine import machine
@@ -98,10 +98,18 @@ class Setups:
         return found
 
     def differences(self, calls: list[SetupCall]) -> Iterator[tuple[SetupCall, str]]:
-        """Run these calls again if they are cheap, and give each output that now differs."""
+        """Run these calls again, and give each output that now differs.
+
+        A costly call is run only if a file that it left has been replaced, as it may be a cache.
+        """
         spent, tried = 0.0, set()
         for call in calls:
-            if call.record["seconds"] > CHEAP_SECONDS or (call.role in tried and spent > 0.25):
+            costly = call.record["seconds"] > CHEAP_SECONDS or (call.role in tried and spent > 0.25)
+            replaced = call not in self.fresh and any(
+                self._judge.now(name) not in (None, then)
+                for name, then in call.record["left"].items()
+            )
+            if costly and not replaced:
                 continue
             tried.add(call.role)
             spent += call.record["seconds"]
@@ -115,6 +123,10 @@ class Setups:
                 if differs and not call.role.options.may_vary(name):
                     yield call, name
                     break
+            else:
+                if replaced:  # This call has shown whether it reads those files or writes them.
+                    read = call.record["read"] | self._read_by(call.role)
+                    setups.update(call.folder, call.record | {"read": read, "left": {}})
 
     def _call_for(self, role: Role, scenario: Mapping[str, Any], found: Outputs) -> SetupCall:
         taken = {name: found[name] for name in role.parameters if name in found}
@@ -146,15 +158,16 @@ class Setups:
         if not self.may_compute:
             raise Unprepared(call.role.outline())
         role, reads = call.role, self.callers[str(call.role)].reads
-        outcome = self._run(call)
+        with reads.files_left() as left:
+            outcome = self._run(call)
         values = {name: column[0] for name, column in outcome.columns.items()}
-        self._noticed.add(reads.news())
         record = {
             "format": FORMAT,
             "function": str(role),
             "seed": self.seed,
             "outputs": {name: self._entry(role, value) for name, value in values.items()},
-            "read": self._noticed.of([str(role)]),
+            "read": self._read_by(role),
+            "left": left,
             "digits": reads.codes[str(role)].digits,
             "seconds": float(outcome.seconds[0]),
             "machine": machine(),
@@ -167,6 +180,10 @@ class Setups:
             raise
         except Exception as error:
             raise role.mistake(f"returns something that cannot be stored: {error}.") from None
+
+    def _read_by(self, role: Role) -> inputs.States:
+        self._noticed.add(self.callers[str(role)].reads.news())
+        return self._noticed.of([str(role)])
 
     def _run(self, call: SetupCall) -> Outcome:
         role = call.role

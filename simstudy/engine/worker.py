@@ -8,7 +8,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from simstudy.engine.calling.reads import Noticed
+from simstudy.engine.calling.noticed import Noticed
 from simstudy.engine.calling.watch import STOP, Call, Watch, timed_out
 from simstudy.engine.origin import Loaded, Origin
 from simstudy.engine.process import ASKED_FOR, WorkerProcess

@@ -35,6 +35,7 @@ class Code:
     condition: a digest of its `where`.
     functions: the qualified names of the user's functions in its reach.
     files: the strings in its reach that might name a file.
+    variables: those that might name an environment variable, if its code speaks of any.
     scripts: the checksum of each R file in its reach, by its path from the study's folder.
     seeds: whether its code or its estimator speaks of a seed.
     """
@@ -49,6 +50,7 @@ class Code:
     condition: str
     functions: frozenset[str]
     files: frozenset[str]
+    variables: frozenset[str]
     scripts: dict[str, str | None]
     seeds: bool
     estimator: bool
@@ -106,6 +108,7 @@ def _inspect(study: Definition, role: Role, effects: Reach, shared: Any, found: 
         own = reach_of(study, role)
         parts = [own.describe(level), own.finish()]
         reach.files |= own.files
+        reach.words |= own.words
         if own.facts or own.functions:
             of_levels[levels.identity(level)] = digest(parts, own.modules.versions)
     condition = reach_of(study, role)
@@ -131,6 +134,7 @@ def _inspect(study: Definition, role: Role, effects: Reach, shared: Any, found: 
         files=frozenset(
             f for f in reach.files | effects.files if os.path.normpath(f) not in scripts
         ),
+        variables=frozenset(reach.words if reach.reads_environment else ()),
         scripts=scripts,
         seeds=reach.seeds or _has_seed(role),
         estimator=is_estimator(role),

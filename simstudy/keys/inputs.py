@@ -13,7 +13,7 @@ Its state is a digest, or None if there is no such thing.
 
 import glob
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -46,6 +46,16 @@ def state(name: str, folder: Path, variables: Mapping[str, str] = os.environ) ->
         listed = [(os.path.relpath(p, folder), _checksum(p, signature(p))) for p in found]
         return digest(listed) if listed else None
     return None
+
+
+def without_scratch(states: States, written: Container[str]) -> States:
+    """The inputs, less what the study has `written`. A cache stays: it is made once, then read."""
+    return {
+        name: state
+        for name, state in states.items()
+        if name.partition(":")[2] not in written
+        or (name.startswith("file:") and state not in (None, CHANGED))
+    }
 
 
 def files_of(name: str, folder: Path) -> list[Path]:

@@ -33,6 +33,7 @@ _LOOKS_AROUND = re.compile(r"sys\.modules|__subclasses__|getmembers|__globals__"
 _WORD = re.compile(r"([^\W\d]\w*)(\s*\()?")
 _LIKE_A_FILE = re.compile(r"[^\n\0]{1,300}(\.[A-Za-z]\w{0,9}|/[^\n\0]{0,100})")
 _SEEDS = re.compile(r"seed|default_rng|Random(State)?\(|random_state|PRNGKey")
+_ENVIRONMENT = re.compile(r"environb?\b|getenv")
 MAX_TEXTS = 2000  # Beyond so many, strings are data, and are not searched for names.
 
 
@@ -43,6 +44,7 @@ class Reach(Describer):
     functions: the user's functions that were reached.
     scripts: the same for functions in another language.
     files: the strings that might name a file.
+    words: the strings that might name an environment variable, if it `reads_environment`.
     caches: the cached functions that were reached.
     seeds: whether the code speaks of a seed.
     sourceless: whether something has no source to go by.
@@ -55,8 +57,9 @@ class Reach(Describer):
         self.functions: list[FunctionType] = []
         self.scripts: list[Script] = []
         self.files: set[str] = set()
+        self.words: set[str] = set()
         self.caches: list[Any] = []
-        self.seeds = self.sourceless = False
+        self.seeds = self.sourceless = self.reads_environment = False
         self._roles = {id(role.function) for role in study.roles}
         self._study = study
         self._namespace = namespace  # Where the words of a string are looked up.
@@ -184,7 +187,9 @@ class Reach(Describer):
         self.modules.add(type(function).__module__)
         self.modules.versions |= script.versions
         self.files.update(script.data, filter(_LIKE_A_FILE.fullmatch, script.strings))
+        self.words.update(filter(str.isidentifier, script.strings))
         self.seeds |= script.seeds
+        self.reads_environment |= script.reads_environment
         return script.digest
 
     def _is_new(self, thing: object) -> bool:
@@ -195,7 +200,8 @@ class Reach(Describer):
     def _follow(self, node: ast.AST, namespace: Namespace, local: frozenset[str]) -> None:
         if not self._is_new(node):
             return
-        self.seeds |= bool(_SEEDS.search(ast.unparse(node)))
+        self.seeds |= bool(_SEEDS.search(source := ast.unparse(node)))
+        self.reads_environment |= bool(_ENVIRONMENT.search(source))
         for name in syntax.imports(node):
             self.modules.add(name, namespace.get("__package__"))
         for text, has_names in syntax.texts(node):
@@ -203,7 +209,7 @@ class Reach(Describer):
         for template in filter(_LIKE_A_FILE.fullmatch, syntax.path_templates(node)):
             self.files.update(self._filled_in(template, namespace))
         names = syntax.names_used(node) - local
-        if names & _REACH_ANYTHING or _LOOKS_AROUND.search(ast.unparse(node)):
+        if names & _REACH_ANYTHING or _LOOKS_AROUND.search(source):
             self.sourceless |= "__file__" not in namespace
             names |= statements_of(namespace).keys() or _simple_names(namespace)
         for name in (name for name in names if isinstance(namespace.get(name), Definition)):
@@ -229,6 +235,8 @@ class Reach(Describer):
 
     def _read(self, text: str, namespace: Namespace, has_names: bool) -> None:
         """A string may name a file, and its words may name variables, as a formula's do."""
+        if text.isidentifier():
+            self.words.add(text)
         if _LIKE_A_FILE.fullmatch(text):
             self.files.add(text)
         if has_names and len(text) < 10_000:

@@ -14,6 +14,7 @@ class Script(NamedTuple):
     strings: the strings in the code.
     sources: the text of the function, and then of those that it calls, by name.
     seeds: whether those speak of a seed.
+    reads_environment: whether the code may ask for environment variables.
     """
 
     digest: str
@@ -23,6 +24,7 @@ class Script(NamedTuple):
     strings: list[str]
     sources: dict[str, str]
     seeds: bool
+    reads_environment: bool
 
 
 class ScriptFunction(ABC):

@@ -121,6 +121,7 @@ class RFunction(ScriptFunction):
             strings=file.strings,
             sources={name: file.functions[name]["source"] for name in called},
             seeds=any("seed" in word for name in called for word in file.functions[name]["names"]),
+            reads_environment=any("Sys.getenv" in text for text in file.texts.values()),
         )
 
     def __call__(self, /, *unnamed: Any, **arguments: Any) -> Any:

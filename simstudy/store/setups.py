@@ -98,8 +98,13 @@ def write(
             "pickled": len(pickled),
             "spans": spans,
         }
-    files.write_json(folder / "record.json", record)
+    update(folder, record)
     return record
+
+
+def update(folder: Path, record: dict[str, Any]) -> None:
+    """Write the record of a call whose outputs are stored."""
+    files.write_json(folder / "record.json", record)
 
 
 def read(folder: Path, verify: bool = True) -> dict[str, Any] | None:

@@ -95,9 +95,8 @@ def test_the_first_failure_can_be_replayed_and_debugged(project):
 
 
 def test_verify_tells_a_mismatch_from_another_processor(project, monkeypatch):
-    body = (
-        "import os\n@study.method\ndef m(x):\n    return {'a': x[0] * float(dict(os.environ)['F'])}"
-    )
+    unseen = "float(dict(os.environ)['f'.upper()])"
+    body = f"import os\n@study.method\ndef m(x):\n    return {{'a': x[0] * {unseen}}}"
     monkeypatch.setenv("F", "1")
     project.write(body).run()
     shutil.rmtree(project.results / "chunks")

@@ -7,24 +7,24 @@ import pytest
 
 from simstudy import StudyError
 
-# A copy of the whole environment is not watched, so this stands for any input that no key sees.
+# A computed name in a copy of the environment stands for any input that no key sees.
 HIDDEN = """
 import os
 
 def hidden(name):
-    return float(dict(os.environ)[name])
+    return float(dict(os.environ)[name.upper()])
 
 @study.setup
 def constants():
-    return {"shift": hidden("SETUP")}
+    return {"shift": hidden("setup")}
 
 @study.generator(n=[3, 4])
 def normal(rng, n, shift):
-    return {"x": rng.normal(size=n) + shift + hidden("DATA"), "truth": 0.0}
+    return {"x": rng.normal(size=n) + shift + hidden("data"), "truth": 0.0}
 
 @study.method
 def first(x, replicate):
-    return {"estimate": x[0] * hidden("METHOD") / (replicate - hidden("FAILS"))}
+    return {"estimate": x[0] * hidden("method") / (replicate - hidden("fails"))}
 
 @study.method
 def second(x):
@@ -32,7 +32,7 @@ def second(x):
 
 @study.metric
 def score(estimate):
-    return estimate + hidden("METRIC")
+    return estimate + hidden("metric")
 """
 
 
@@ -72,7 +72,7 @@ import os
 
 @study.method
 def flaky(x, replicate):
-    if replicate in (2, 4) and "BROKEN" in dict(os.environ):
+    if replicate in (2, 4) and "broken".upper() in dict(os.environ):
         raise {error}
     return {{"estimate": x[0]}}
 """
@@ -129,3 +129,18 @@ def test_a_passing_error_in_the_check_stops_the_run_and_loses_nothing(stored, mo
         stored.run()
     monkeypatch.setenv("METHOD", "1")
     assert refitted(before, stored.run()) == set()
+
+
+def test_the_check_picks_a_run_that_worked_however_many_failed(project, monkeypatch):
+    body = """
+    import os
+
+    @study.method
+    def m(n, replicate):
+        assert (n, replicate) == (10, 3)
+        return {"estimate": float(dict(os.environ)["unseen".upper()])}
+    """
+    project.write(body, "replicates=200")
+    for value in (1, 2, 3):
+        monkeypatch.setenv("UNSEEN", str(value))
+        assert project.run(keep_going=True)["estimate"].dropna().tolist() == [value]

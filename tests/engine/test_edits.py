@@ -37,7 +37,7 @@ def normal(rng, shape, shift):
 
 @study.step(options=Options(keep="y"))
 def moved(x):
-    return {{"y": x + {step} + float(dict(os.environ)["UNSEEN_IN_STEP"])}}
+    return {{"y": x + {step} + float(dict(os.environ)["unseen_in_step".upper()])}}
 
 @study.method
 def formula(y):
@@ -47,7 +47,7 @@ def formula(y):
 def outside(x, replicate):
     late = float(np.loadtxt("late.txt")) if replicate == 1 else 0
     program = float(subprocess.check_output(["sh", "fit.sh"]))
-    seen, unseen = float(os.environ["SEEN"]), float(dict(os.environ)["UNSEEN"])
+    seen, unseen = float(os.environ["SEEN"]), float(dict(os.environ)["unseen".upper()])
     return {{"estimate": x[1] + program + seen + 10 * unseen + late + float(np.loadtxt(DATA))}}
 
 @study.metric
@@ -59,11 +59,11 @@ FILES = {
     "helper.py": "def bump():\n    return {}",
     "settings.py": "A = {}",
     "config.json": '{{"file": "data{}.txt"}}',
-    "fit.sh": "echo {}",
+    "fit.sh": "echo $(({} + $IN_SCRIPT))",
     "data1.txt": "{}",
 }
 MAY_BE_ABSENT = ["optional.txt", "late.txt"]
-VARIABLES = ["SEEN", "UNSEEN", "UNSEEN_IN_STEP"]
+VARIABLES = ["SEEN", "IN_SCRIPT", "UNSEEN", "UNSEEN_IN_STEP"]
 KINDS = [*IN_THE_FILE, *FILES, *MAY_BE_ABSENT, *VARIABLES]
 SEQUENCES = int(os.environ.get("SIMSTUDY_EDITS", "3"))
 

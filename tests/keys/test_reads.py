@@ -2,6 +2,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -251,3 +252,116 @@ def test_listing_and_removing_its_own_files_and_a_dated_log_compute_nothing(proj
     """
     project.write(body).run()
     assert project.to_do() == {}
+
+
+@pytest.mark.parametrize(
+    "asking",
+    [
+        'dict(os.environ).get("CUT", 0)',
+        'os.environ.copy().get("CUT", 0)',
+        'os.environb.get("CUT".encode(), 0)',
+        'subprocess.check_output("echo ${CUT:-0}", shell=True)',
+        'subprocess.check_output(["sh", "cut.sh"])',
+    ],
+)
+def test_a_variable_counts_however_it_is_asked_for(project, monkeypatch, asking):
+    Path("cut.sh").write_text('cd "$PWD"; echo "${CUT:-0}"')
+    body = f"import os, subprocess\n@study.method\ndef m():\n    return {{'a': float({asking})}}"
+    project.write(body, "replicates=1").run()
+    monkeypatch.setenv("UNRELATED", "1")
+    monkeypatch.setenv("PWD", "/")
+    assert project.to_do() == {}
+    monkeypatch.setenv("CUT", "1")
+    assert project.to_do() == {"m": 2}
+
+
+CACHES = {
+    "asks first": """
+    def cut():
+        if not os.path.exists("cut.npy"):
+            np.save("cut.npy", 1.0)
+        return np.load("cut.npy")
+    """,
+    "tries first": """
+    @functools.cache
+    def cut():
+        try:
+            return np.load("cut.npy")
+        except FileNotFoundError:
+            np.save("cut.npy", 1.0)
+            return 1.0
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("cache", "used"),
+    [("asks first", "True"), ("tries first", "True"), ("asks first", "replicate > 47")],
+)
+def test_a_cache_that_the_runs_made_is_an_input(project, cache, used):
+    body = f"""
+    import functools, os
+    {CACHES[cache]}
+    @study.method
+    def m(replicate):
+        return {{"a": float(cut()) if {used} else 0.0}}
+    """
+    project.write(body, "replicates=50").run()
+    assert project.to_do() == {}
+    np.save("cut.npy", 2.0)
+    assert set(project.run(check=False)["a"]) - {0} == {2}
+
+
+def test_a_store_that_the_runs_keep_adding_to_is_no_input(project):
+    body = """
+    import json, os
+
+    @study.method
+    def m(replicate):
+        known = json.load(open("known.json")) if os.path.exists("known.json") else {}
+        with open("known.json", "w") as file:
+            json.dump(known | {replicate: 1}, file)
+        return {"a": 1}
+    """
+    project.write(body).run()
+    assert project.to_do() == {}
+
+
+def test_a_costly_setup_runs_again_once_its_cache_is_replaced(project):
+    body = f"""
+    import functools, os, time
+    {CACHES["asks first"]}
+    @study.setup
+    def s():
+        print("called", file=open("calls.log", "a"))
+        time.sleep(0 if os.path.exists("cut.npy") else 2.1)
+        return {{"c": float(cut())}}
+
+    @study.method
+    def m(c):
+        return {{"a": c}}
+    """
+    project.write(body).run()
+    assert set(project.run()["a"]) == {1}
+    assert Path("calls.log").read_text() == "called\n"
+    np.save("cut.npy", 2.0)
+    assert set(project.run()["a"]) == {2}
+
+
+def test_what_a_forked_child_reads_is_an_input(project):
+    body = """
+    import multiprocessing
+
+    def read(name):
+        return float(np.loadtxt(name[::-1]))
+
+    @study.method
+    def m():
+        with multiprocessing.Pool(1) as pool:
+            return {"a": pool.apply(read, ["tuc"])}
+    """
+    Path("cut").write_text("1")
+    project.write(body, "replicates=2").run()
+    assert project.to_do() == {}
+    Path("cut").write_text("2")
+    assert project.to_do() == {"m": 4}

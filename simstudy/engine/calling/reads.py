@@ -9,97 +9,48 @@ import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from simstudy.engine.calling import variables
+from simstudy.engine.calling.children import Mailbox
+from simstudy.engine.calling.noticed import Noticed
+from simstudy.engine.calling.watch import Watch
 from simstudy.keys import inputs
 from simstudy.keys.code import Code
 from simstudy.keys.inputs import CHANGED, States
 from simstudy.keys.packages import is_local
-from simstudy.study.names import ONE_THREAD
 
 CLOCK_TICK = 4_000_000  # Nanoseconds by which the time on a file may lag.
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/usr/share/", "/usr/lib/")
 _PROGRAMS = ("/bin/", "/sbin/", "/usr/", f"{sys.prefix}/")
-# These tell one job or login from another. They are no settings of a study.
-_OF_THE_JOB = (
-    "SLURM_",
-    "PBS_",
-    "LSB_",
-    "SGE_",
-    "JOB_",
-    "SSH_",
-    "PYTEST_CURRENT",
-    "TMP",
-    "HOSTNAME",
-    "PYTHONPATH",
-    "PYTHONHASHSEED",
-)
 _WRITES = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _PATH = (str, bytes, os.PathLike)
 
 
-@dataclass
-class Noticed:
-    """The inputs of each function, in the states in which it read them; and what was written."""
-
-    read: dict[str, States] = field(default_factory=dict)
-    written: set[str] = field(default_factory=set)
-
-    def add(self, other: "Noticed") -> None:
-        """Take in more. An input that was read in two states has changed while in use."""
-        self.written |= other.written
-        for function, states in other.read.items():
-            ours = self.read.setdefault(function, {})
-            for name, state in states.items():
-                ours[name] = state if ours.get(name, state) == state else CHANGED
-
-    def of(self, functions: Iterable[str]) -> States:
-        """The inputs of these functions, less the files that the study writes itself."""
-        merged = Noticed()
-        for function in functions:
-            merged.add(Noticed({"": self.read.get(function, {})}))
-        states = merged.read.get("", {})
-        return {n: s for n, s in states.items() if n.partition(":")[2] not in self.written}
-
-
-class _Environment(type(os.environ)):  # type: ignore[misc]
-    """Announces each variable that is asked for by name, but not those of a whole copy."""
-
-    listed: frozenset[str] | set[str] = frozenset()
-
-    def __iter__(self) -> Iterator[str]:
-        self.listed = set(super().__iter__())
-        return super().__iter__()
-
-    def __getitem__(self, name: str) -> str:
-        if isinstance(self.listed, set) and name in self.listed:
-            self.listed.discard(name)
-        else:
-            sys.audit("simstudy.getenv", name)
-        return super().__getitem__(name)
-
-
 class Reads:
-    """Listens to Python's audit events while a function runs, in any thread.
+    """Listens to Python's audit events while a function runs, in any thread or forked child.
 
     What native code opens is not heard. It counts if its name occurs in the function's reach.
+    A file that a replicate writes is scratch to that replicate, and an input to all the others.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, watch: Watch) -> None:
+        self.folder, self.watch = folder, watch
         self.codes: Mapping[str, Code] = {}
         self.declared: Mapping[str, Collection[str]] = {}
         self.ignored: tuple[str, ...] = (*_SYSTEM, f"{Path.home()}/.cache/")
         self._function: str | None = None
         self._began = 0
         self._begun: set[str] = set()
-        self._known: dict[str, States] = {}
-        self._news = Noticed()
-        self._written: set[Path] = set()
+        self._known, self._news = Noticed(), Noticed()
+        # The replicate that wrote each path. None stands for any replicate.
+        self._written: dict[Path, int | None] = {}
+        self._temporary: set[Path] = set()
+        self._scripts: set[tuple[str | None, Path]] = set()
+        self._mailbox = Mailbox()
         self._listings: set[str] = set()
         self._open: dict[tuple[str, str], tuple[Path, Any]] = {}
         self._named: dict[str, list[tuple[str, Path]]] = {}
@@ -119,10 +70,12 @@ class Reads:
             "os.mkdir": lambda name, *_: self._wrote(name, unless_there=True),
             "os.remove": lambda name, within: self._wrote(name if within == -1 else None),
             "os.rename": lambda _, name, *__: self._wrote(name),
+            "tempfile.mkstemp": lambda name: self._temporary.add(_absolute(name)),
+            "tempfile.mkdtemp": lambda name: self._temporary.add(_absolute(name)),
             "subprocess.Popen": lambda program, words, cwd, _: self._ran([program, *words], cwd),
             "os.posix_spawn": lambda program, words, _: self._ran([program, *words], None),
             "os.system": lambda command: self._ran(["sh", command], None),
-            "simstudy.getenv": self._asked,
+            variables.EVENT: self._asked,
         }
 
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
@@ -135,11 +88,13 @@ class Reads:
                 try:
                     with suppress(OSError, ValueError, TypeError):
                         handlers[event](*arguments)  # type: ignore[operator]
+                        if self._mailbox.in_child:
+                            self._mailbox.post(self.news())
                 finally:
                     self._busy.now = False
 
         sys.addaudithook(hook)
-        os.environ.__class__ = _Environment
+        variables.announce()
 
     @contextmanager
     def by(self, function: str) -> Iterator[None]:
@@ -154,6 +109,7 @@ class Reads:
             yield
         finally:
             self._function = None
+            self._hear_children()
             self._settle()
 
     def news(self) -> Noticed:
@@ -161,12 +117,32 @@ class Reads:
         news, self._news = self._news, Noticed()
         return news
 
+    @contextmanager
+    def files_left(self) -> Iterator[States]:
+        """Gives a dict, and then fills it with the files that were first written meanwhile."""
+        earlier, left = len(self._written), States()
+        yield left
+        for path in list(self._written)[earlier:]:
+            if self._matters(path) and os.path.isfile(path):  # noqa: PTH113
+                name = inputs.name_of("file", path, self.folder)
+                left[name] = inputs.state(name, self.folder)
+
     def forget_writes(self) -> None:
         """From now on, take the files that were written so far for inputs like any other."""
         self._written.clear()
+        self._known.written.clear()
+
+    def _hear_children(self) -> None:
+        for news in self._mailbox.collect():
+            self._note_written(news.written)
+            for function, states in news.read.items():
+                for name, state in states.items():
+                    self._note(function, name, state)
 
     def _begin(self, function: str) -> None:
-        """Record the files that the function declares, and those that its strings name."""
+        """Record the files that the function declares, and what its strings name."""
+        if function in self.codes:
+            self._variables([function], self.codes[function].variables)
         for name in self.declared.get(function, ()):
             self._record(function, inputs.name_of("file", self.folder / name, self.folder))
         texts = self.codes[function].files if function in self.codes else ()
@@ -175,26 +151,35 @@ class Reads:
             with suppress(OSError, ValueError):
                 # A folder counts only if it is a data set, since other files may come and go.
                 counts = path.suffix == ".parquet" or (path.suffix and not path.is_dir())
-                if (counts or path.is_file()) and self._matters(path):
+                if (counts or path.is_file()) and self._matters(path) and not self._is_own(path):
                     self._record(function, name := inputs.name_of("named", path, self.folder))
                     self._named.setdefault(function, []).append((name, path))
 
     def _record(self, function: str, name: str) -> None:
-        known = self._known.setdefault(function, {})
-        if known.get(name) != CHANGED:
-            now = inputs.state(name, self.folder, self._inherited)
-            state = now if known.get(name, now) == now else CHANGED
-            if name not in known or state == CHANGED:
-                known[name] = self._news.read.setdefault(function, {})[name] = state
+        if self._known.read.get(function, {}).get(name) != CHANGED:
+            self._note(function, name, inputs.state(name, self.folder, self._inherited))
+
+    def _note(self, function: str, name: str, state: str | None) -> None:
+        kind, _, rest = name.partition(":")
+        if kind == "file" and _absolute(self.folder / rest) in self._written:
+            self._note_written([rest])
+        if self._known.note(function, name, state):
+            self._news.read.setdefault(function, {})[name] = self._known.read[function][name]
+
+    def _note_written(self, names: Iterable[str]) -> None:
+        self._news.written.update(names := list(names))
+        self._known.written.update(names)
+
+    def _has_read(self, name: str) -> list[str]:
+        """The functions that have read an input, and found it."""
+        return [function for function, states in self._known.read.items() if states.get(name)]
 
     def _settle(self) -> None:
         """Look at what was opened. A file that has changed unread is the function's own work."""
         for (function, name), (path, before) in self._open.items():
             if _signature(path) != before and path not in self._written:
                 as_read = name.replace("named:", "file:", 1)
-                if name.startswith("list:") or not any(
-                    known.get(as_read) for known in self._known.values()
-                ):
+                if name.startswith("list:") or not self._has_read(as_read):
                     self._wrote(path)
                 else:
                     self._record(function, name)
@@ -208,21 +193,28 @@ class Reads:
 
     def _wrote(self, name: Any, unless_there: bool = False) -> None:
         if isinstance(name, _PATH) and not (unless_there and os.path.exists(name)):  # noqa: PTH110
-            self._written.add(path := _absolute(name))
+            self._written[path := _absolute(name)] = self.watch.replicate()
             relative = os.path.relpath(path, self.folder)
             spellings = [f"{kind}:{relative}" for kind in ("file", "named", "list")]
-            self._news.written.update(p for p in self._listings if _fits(relative, p))
-            if any(each in known for known in self._known.values() for each in spellings):
-                self._news.written.add(relative)
+            self._note_written(p for p in self._listings if _fits(relative, p))
+            if any(each in known for known in self._known.read.values() for each in spellings):
+                self._note_written([relative])
+            for function in self._has_read(spellings[0]):  # It is no cache that is made once.
+                self._note(function, spellings[0], CHANGED)
 
     def _file(self, kind: str, name: Any) -> None:
         if not isinstance(name, _PATH) or not self._matters(path := _absolute(name)):
             return
-        signed, name = inputs.signature(path), inputs.name_of(kind, path, self.folder)
-        if (self._function, name) in self._open or path.is_dir() or (signed and not path.is_file()):
+        is_cache = kind == "file" and self._is_cache(path)
+        if self._is_own(path) and not is_cache:
             return
-        known = name in self._known.get(self._function or "", {})
-        if signed and signed[0] >= self._began and not known:
+        signed, name = inputs.signature(path), inputs.name_of(kind, path, self.folder)
+        known = self._known.read.get(self._function or "", {})
+        if (self._function, name) in self._open and not (is_cache and known.get(name) is None):
+            return
+        if path.is_dir() or (signed and not path.is_file()):
+            return
+        if signed and signed[0] >= self._began and name not in known and path not in self._written:
             return  # Another program has just written it for this very run.
         for function in self._readers():
             self._record(function, name)
@@ -232,7 +224,16 @@ class Reads:
         text = str(path)
         if text.startswith(self.ignored) or "__pycache__" in text or not is_local(text):
             return False
-        return self._written.isdisjoint([path, *path.parents]) if self._written else True
+        return not self._temporary or self._temporary.isdisjoint([path, *path.parents])
+
+    def _is_own(self, path: Path) -> bool:
+        """Whether this process has written a file, or made a folder that it lies in."""
+        return bool(self._written) and not self._written.keys().isdisjoint([path, *path.parents])
+
+    def _is_cache(self, path: Path) -> bool:
+        """Whether this process wrote a file for another replicate than the present one."""
+        writer = self._written.get(path)
+        return writer is not None and self.watch.replicate() not in (None, writer)
 
     def _listed(self, name: Any) -> None:
         codes = (frame.f_code for frame in _stack())
@@ -244,7 +245,7 @@ class Reads:
             self._pattern(_absolute(name or ".") / "*")
 
     def _pattern(self, pattern: Any) -> None:
-        if self._matters(path := _absolute(pattern)):
+        if self._matters(path := _absolute(pattern)) and not self._is_own(path):
             name = inputs.name_of("list", path, self.folder)
             own = (_fits(str(written), str(path)) for written in self._written)
             if any(own):
@@ -257,6 +258,8 @@ class Reads:
     def _ran(self, words: list[Any], cwd: Any) -> None:
         """Any word of a command may name a program or a file."""
         texts = [os.fsdecode(word) for word in words if isinstance(word, _PATH)]
+        if asked := variables.in_text(" ".join(texts)):
+            self._variables(self._readers(), asked)
         for text in list(texts):
             with suppress(ValueError):
                 texts += shlex.split(text.replace(";", " ").replace("=", " "))
@@ -269,17 +272,24 @@ class Reads:
     def _program_or_file(self, path: Path) -> None:
         if not str(path).startswith(_PROGRAMS):
             self._file("named", path)
+            if (self._function, path) not in self._scripts and not self._is_own(path):
+                self._scripts.add((self._function, path))
+                self._variables(self._readers(), variables.in_script(path))
         elif self._function is not None:
             name = inputs.name_of("program", path, self.folder)
-            if name not in self._known.get(self._function, {}):
+            if name not in self._known.read.get(self._function, {}):
                 self._record(self._function, name)
 
     def _asked(self, name: str) -> None:
         """Only what the user's own code asks for counts. Libraries ask for all sorts of things."""
         files = (frame.f_code.co_filename for frame in _stack())
-        asker = next((f for f in files if not f.startswith(("<frozen", __file__))), "<frozen")
-        if is_local(asker) and not name.startswith(_OF_THE_JOB) and name not in ONE_THREAD:
-            for function in self._readers():
+        ours = ("<frozen", __file__, variables.__file__)
+        if is_local(next((file for file in files if not file.startswith(ours)), "<frozen")):
+            self._variables(self._readers(), [name])
+
+    def _variables(self, functions: Iterable[str], names: Collection[str]) -> None:
+        for function in functions:
+            for name in filter(variables.is_setting, names):
                 self._record(function, f"env:{name}")
 
     def _readers(self) -> set[str]:

@@ -53,6 +53,11 @@ class Watch:
         role, first, last, deadline, _ = self.slots.tolist()
         return Call(int(role), int(first), int(last), deadline) if deadline else None
 
+    def replicate(self) -> int | None:
+        """The replicate of the call in progress, unless that is on a batch."""
+        first, last = self.slots[FIRST], self.slots[LAST]
+        return int(first) % SETTING if first == last else None
+
     def batch_was_fatal(self, role: int, replicates: range) -> bool:
         """Whether a batched call of this function, on any of these replicates, hung or crashed."""
         return any(
