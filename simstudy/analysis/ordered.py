@@ -1,10 +1,11 @@
 """What needs a cell's runs in order of size: the median error, and the search for absurd runs."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from simstudy.analysis.grouped import Grouped
 from simstudy.analysis.means import Measured
 from simstudy.analysis.outputs import Outputs
 from simstudy.analysis.slabs import Slab
@@ -39,6 +40,11 @@ class Ordered:
         position = share * np.maximum(self.n - 1, 0)
         return self._at(np.ceil(position) if share < 0.5 else np.floor(position))
 
+    def reach(self, share: float) -> np.ndarray:
+        """The distance from the median to the farther of the quantiles `share` and 1 - `share`."""
+        median, lower = self.quantile(0.5), round(1 - share, 12)
+        return np.maximum(self.inner(share) - median, median - self.inner(lower))
+
     def _at(self, position: np.ndarray) -> np.ndarray:
         return self._values[self._first + position.astype(np.intp)]
 
@@ -68,6 +74,15 @@ def median_and_cautions(outputs: Outputs) -> tuple[Measured, Cautions]:
     return outputs.measured("median_error", median, mcse, used), cautions
 
 
+def metric_cautions(runs: Grouped, metrics: Sequence[str]) -> Cautions:
+    """A sentence for each cell in which a few absurd runs decide a metric's mean."""
+    cautions: Cautions = {name: {} for name in metrics}
+    for slab in runs.whole_cells() if metrics else ():
+        for name in metrics:
+            cautions[name].update(_absurd_values(runs, slab, runs.read(slab, name)))
+    return cautions
+
+
 def _median(slab: Slab, values: np.ndarray, ordered: Ordered) -> tuple[np.ndarray, np.ndarray]:
     """Woodruff's MCSE: that of the share below the median, times the slope of the quantiles."""
     median = ordered.quantile(0.5)
@@ -84,36 +99,56 @@ def _median(slab: Slab, values: np.ndarray, ordered: Ordered) -> tuple[np.ndarra
 
 
 def _absurd_estimates(outputs: Outputs, slab: Slab, error: np.ndarray, ordered: Ordered) -> Found:
-    median = ordered.quantile(0.5)
-    limit = FAR_ESTIMATE * np.maximum(ordered.inner(0.9) - median, median - ordered.inner(0.1))
-    if not (np.maximum(ordered.inner(1) - median, median - ordered.inner(0)) > limit).any():
+    limit = FAR_ESTIMATE * ordered.reach(0.9)
+    if not (ordered.reach(1) > limit).any():
         return
-    distance = abs(error - slab.cells.spread(median))
+    distance = abs(error - slab.cells.spread(ordered.quantile(0.5)))
     if (far := _far_sizes(slab, distance)) is None:
         return
     far, estimate = far & (distance > slab.cells.spread(limit)), outputs.read(slab, "estimate")
     about_truth = np.where(slab.spread(outputs.given["truth"]), error, distance)
     for measures, weight in ((ABOUT_CENTRE, distance**2), (ABOUT_TRUTH, about_truth**2)):
-        for cell, sentence in _deciding(outputs, slab, far, weight, estimate, "estimate"):
+        for cell, sentence in _deciding(outputs.runs, slab, far, weight, estimate, "estimate"):
             yield measures, cell, sentence
+
+
+def _absurd_values(runs: Grouped, slab: Slab, values: np.ndarray) -> Iterator[tuple[int, str]]:
+    """The cells whose mean of a metric rests on absurd values, each with its sentence.
+
+    A metric is often a square, so its distances from the median must pass the squares of the
+    limits for estimates. An absurd value must also be large in itself: among fits that agree to
+    five digits, one that agrees to two is far from the rest, but harmless.
+    """
+    values = np.where(np.isinf(values), np.nan, values)  # An infinite mean speaks for itself.
+    low, high = slab.cells.extremes(values)
+    are_shares = (low >= 0) & (high <= 1)  # P-values span many powers of ten, and none is absurd.
+    if are_shares.all() or (large := _far_sizes(slab, abs(values))) is None or not large.any():
+        return
+    ordered = Ordered(slab, values)
+    distance = abs(values - slab.cells.spread(ordered.quantile(0.5)))
+    if (far := _far_sizes(slab, np.sqrt(distance))) is None:
+        return
+    limit = np.where(are_shares, np.inf, FAR_ESTIMATE**2 * ordered.reach(0.9))
+    far &= large & (distance > slab.cells.spread(limit))
+    yield from _deciding(runs, slab, far, distance, values, "value")
 
 
 def _absurd_sizes(outputs: Outputs, slab: Slab) -> Found:
     """Standard errors and finite widths. Without stated limits, a width follows the SE."""
-    stated = outputs.given["limit"]
+    runs, stated = outputs.runs, outputs.given["limit"]
     if outputs.present["se"]:
         se = outputs.read(slab, "se")
         if (far := _far_sizes(slab, se)) is not None:
-            for cell, sentence in _deciding(outputs, slab, far, se**2, se, "standard error"):
+            for cell, sentence in _deciding(runs, slab, far, se**2, se, "standard error"):
                 yield ("model_se", "model_se_error"), cell, sentence
             far &= ~slab.spread(stated)
-            for cell, sentence in _deciding(outputs, slab, far, se, se, "standard error"):
+            for cell, sentence in _deciding(runs, slab, far, se, se, "standard error"):
                 yield ("interval_width",), cell, sentence
     if stated.any():
         width = outputs.read(slab, "upper") - outputs.read(slab, "lower")
         width[np.isinf(width) | (width < 0)] = np.nan
         if (far := _far_sizes(slab, width)) is not None:
-            for cell, sentence in _deciding(outputs, slab, far, width, width, "interval width"):
+            for cell, sentence in _deciding(runs, slab, far, width, width, "interval width"):
                 yield ("interval_width",), cell, sentence
 
 
@@ -130,7 +165,7 @@ def _far_sizes(slab: Slab, sizes: np.ndarray) -> np.ndarray | None:
 
 
 def _deciding(
-    outputs: Outputs, slab: Slab, far: np.ndarray, weight: np.ndarray, values: np.ndarray, noun: str
+    runs: Grouped, slab: Slab, far: np.ndarray, weight: np.ndarray, values: np.ndarray, noun: str
 ) -> Iterator[tuple[int, str]]:
     """The cells whose `far` runs outweigh all their others, each with a sentence that names one."""
     cells, of_far = slab.cells, np.where(far, weight, 0)
@@ -139,7 +174,7 @@ def _deciding(
     for at in np.flatnonzero(cells.sum(of_far) > cells.sum(of_rest)):
         first = cells.first[at]
         worst = first + of_far[first : first + cells.sizes[at]].argmax()
-        example = f"{values[worst]:.4g} in {outputs.runs.name_row(slab.rows[worst])}"
+        example = f"{values[worst]:.4g} in {runs.name_row(slab.rows[worst])}"
         if count[at] == 1:
             yield int(cells.labels[at]), f"{DECIDED}one absurd {noun}: {example}."
         else:

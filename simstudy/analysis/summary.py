@@ -1,6 +1,7 @@
 """The summary of a study: every measure of every cell, in one long frame."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from simstudy.analysis.cells import find_cells, names, phrase
 from simstudy.analysis.columns import RESULT_COLUMNS, long_frame
 from simstudy.analysis.grouped import GIVEN, Grouped
 from simstudy.analysis.means import Measured
+from simstudy.analysis.ordered import metric_cautions
 from simstudy.analysis.outputs import METHOD_OUTPUTS, STANDARD, Outputs, outputs_in
 from simstudy.analysis.own import OwnMeasure, columns_of, inputs_of
 from simstudy.analysis.paired import Pairing
@@ -139,15 +141,18 @@ def _of_metrics(
     runs: Grouped, metrics: list[str], pairing: Pairing | None, taken: Collection[str]
 ) -> dict[str, Measured]:
     means = runs.average(lambda slab: ((name, runs.read(slab, name)) for name in metrics))
+    cautions = metric_cautions(runs, metrics)
     found, differences = {}, {}
     parts: dict[str, Measured] = {}
     for name in metrics:
         mean, read, gives = means[name], partial(runs.read, name=name), runs.gives_metric(name)
         found[name] = runs.measured(mean.value, mean.mcse, mean.runs, gives)
+        found[name].cautions = cautions[name]
         if pairing:
-            differences[f"{name}_difference"] = pairing.difference(read, gives)
+            differences[f"{name}_difference"] = difference = pairing.difference(read, gives)
+            difference.cautions = pairing.with_references(cautions[name])
         if runs.has_starts.any():
-            parts |= {f"{name}_{part}": m for part, m in split(runs, read, gives).items()}
+            parts |= _variance_parts(name, split(runs, read, gives), cautions[name])
     return found | _renamed(differences | parts, {*found, *taken}, "summary_")
 
 
@@ -159,8 +164,15 @@ def _of_outputs(
     found = performance(outputs, pairing)
     if outputs.present["estimate"] and outputs.runs.has_starts.any():
         parts = split(outputs.runs, outputs.centred, outputs.given["estimate"])
-        found |= {f"estimate_{part}": m for part, m in parts.items()}
+        found |= _variance_parts("estimate", parts, found["empirical_se"].cautions)
     return _renamed(found, taken, "estimate_")
+
+
+def _variance_parts(
+    name: str, parts: dict[str, Measured], cautions: dict[int, str]
+) -> dict[str, Measured]:
+    """The parts of a variance under their full names. Absurd runs decide every part."""
+    return {f"{name}_{part}": replace(m, cautions=cautions) for part, m in parts.items()}
 
 
 def _of_own(
