@@ -20,6 +20,16 @@ def row_codes(*columns: pd.Series | np.ndarray) -> np.ndarray:
     return codes
 
 
+def tally(cell: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each distinct row's count, and its cell; and each cell's greatest common divisor of those."""
+    counts = np.bincount(row)
+    owner = np.empty(len(counts), np.intp)
+    owner[row] = cell
+    divisor = np.zeros(cell.max() + 1, np.int64)
+    np.gcd.at(divisor, owner, counts)
+    return counts, owner, divisor
+
+
 def find_copy(cell: np.ndarray, row: np.ndarray) -> tuple[int, int] | None:
     """Find a row that is a copy of an earlier one, if the repeats are beyond chance.
 
@@ -40,12 +50,10 @@ def find_copy(cell: np.ndarray, row: np.ndarray) -> tuple[int, int] | None:
     >>> find_copy(np.zeros(20, int), np.tile([0, 1], 10)) is None
     True
     """
-    counts = np.bincount(row)
-    if len(counts) == len(row):
+    if row.max(initial=-1) + 1 == len(row):  # No row repeats.
         return None
-    owner = np.empty(len(counts), np.intp)
-    owner[row] = cell
-    if (copied := _copied_cell(counts, owner)) is not None:
+    counts, owner, divisor = tally(cell, row)
+    if (copied := _copied_cell(counts, owner, divisor)) is not None:
         first, second = np.flatnonzero(row == row[(cell == copied).argmax()])[:2]
         return int(first), int(second)
     order = np.argsort(cell, kind="stable")
@@ -53,15 +61,13 @@ def find_copy(cell: np.ndarray, row: np.ndarray) -> tuple[int, int] | None:
     return None if pair is None else (int(order[pair[0]]), int(order[pair[1]]))
 
 
-def _copied_cell(counts: np.ndarray, owner: np.ndarray) -> int | None:
+def _copied_cell(counts: np.ndarray, owner: np.ndarray, divisor: np.ndarray) -> int | None:
     """A cell in which every distinct row occurs an even number of times, or a multiple of 3, ...
 
     By chance, each count is even at most half of the time. A small table has too few counts for
     that argument, and is refused only if all of its rows occur equally often.
     """
     distinct = np.bincount(owner)
-    divisor = np.zeros(len(distinct), np.int64)
-    np.gcd.at(divisor, owner, counts)
     copied = (divisor > 1) & (distinct >= ODDS_BITS)
     if counts.min() == counts.max() and (distinct - 1).sum() >= 4:
         copied |= distinct > counts[0]

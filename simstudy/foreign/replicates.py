@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.foreign.copies import find_copy, row_codes
+from simstudy.foreign.doubling import find_doubling
 from simstudy.foreign.entries import labels
 from simstudy.foreign.request import SummaryRequest
 from simstudy.foreign.sheet import ResultSheet, fold
@@ -118,7 +119,7 @@ def _refuse_copies(
     if not np.isnan(ordered[0]) and (ordered[1:] != ordered[:-1]).all():
         return  # No result repeats, as is usual.
     row = row_codes(*results, cell)
-    pair = find_copy(cell, row)
+    pair = find_copy(cell, row) or find_doubling(cell, row)
     for column in suspects:
         if pair is None:
             entry = row_codes(cell, column)
