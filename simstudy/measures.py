@@ -56,8 +56,13 @@ class Measure(NamedTuple):
     def target(self, level: float) -> float | None:
         """The ideal value as a number, in a study with this confidence level."""
         if isinstance(self.ideal, str):
-            return level if self.ideal == "level" else round(1 - level, 12)
+            return level if self.ideal == "level" else nominal_size(level)
         return self.ideal
+
+
+def nominal_size(level: float) -> float:
+    """The size of the test that goes with a confidence level: 0.1 for 0.9, not a hair under."""
+    return round(1 - level, 12)
 
 
 _ERROR = ("estimate", "truth")

@@ -11,6 +11,7 @@ from simstudy.analysis.digits import format_estimate
 from simstudy.analysis.losses import cautions, lost_runs
 from simstudy.analysis.view import SummaryView
 from simstudy.analysis.wording import Finding, Kind, clauses, listed, sentence
+from simstudy.measures import nominal_size
 
 FALSE_ALARMS = 0.02  # The chance that a study with nothing to find reports something.
 LARGE_DESIGN = 24  # Cells.
@@ -70,7 +71,7 @@ class Rules:
     """Every test that the rules make of a summary, held against one threshold for them all."""
 
     def __init__(self, view: SummaryView, level: float) -> None:
-        self.view, self.level, self.size = view, level, round(1 - level, 12)
+        self.view, self.level, self.size = view, level, nominal_size(level)
         self.bias = evidence.of_bias(view)
         self.coverage = evidence.of_proportion(view, view.built_in("coverage"), level)
         self.type_1 = evidence.of_proportion(view, view.built_in("type_1_error"), self.size)

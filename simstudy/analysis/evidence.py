@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.analysis.means import Stretches
+from simstudy.analysis.means import Stretches, agresti_coull
 from simstudy.analysis.paired import ROUNDING_OF_SPREAD
 from simstudy.analysis.view import SummaryView
 
@@ -56,9 +56,8 @@ def of_lead(view: SummaryView, measure: str, sign: int, eligible: np.ndarray) ->
     with the reference alone, so the sum of two such MCSEs bounds that of any other difference.
     """
     value, mcse, n = Numbers.of(view, measure)
-    if view.record(measure).proportion:  # Agresti and Coull's, which is never 0.
-        share = (value * n + 2) / (n + 4)
-        mcse = np.sqrt(share * (1 - share) / (n + 4))
+    if view.record(measure).proportion:
+        mcse = agresti_coull(value, n)
     cells = np.flatnonzero(eligible & ~np.isnan(value))
     scenario = view.groups([name for name in view.codes if name not in view.compare])
     cells = cells[np.lexsort((sign * value[cells], scenario[cells]))]

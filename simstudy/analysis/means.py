@@ -85,6 +85,12 @@ def root(square: Mean) -> tuple[np.ndarray, np.ndarray]:
     return value, np.where(value > 0, square.mcse / (2 * value), square.mcse)
 
 
+def agresti_coull(share: np.ndarray | float, n: np.ndarray) -> np.ndarray:
+    """Agresti and Coull's MCSE for a share of n data sets. Unlike the binomial, it is never 0."""
+    adjusted = (share * n + 2) / (n + 4)
+    return np.sqrt(adjusted * (1 - adjusted) / (n + 4))
+
+
 @dataclass
 class Measured:
     """One measure's numbers, with an entry for every cell."""

@@ -40,10 +40,10 @@ class Ordered:
         position = share * np.maximum(self.n - 1, 0)
         return self._at(np.ceil(position) if share < 0.5 else np.floor(position))
 
-    def reach(self, share: float) -> np.ndarray:
-        """The distance from the median to the farther of the quantiles `share` and 1 - `share`."""
-        median, lower = self.quantile(0.5), round(1 - share, 12)
-        return np.maximum(self.inner(share) - median, median - self.inner(lower))
+    def reach(self, tail: float) -> np.ndarray:
+        """The distance from the median to the farther end, with the share `tail` cut off each."""
+        median = self.quantile(0.5)
+        return np.maximum(self.inner(1 - tail) - median, median - self.inner(tail))
 
     def _at(self, position: np.ndarray) -> np.ndarray:
         return self._values[self._first + position.astype(np.intp)]
@@ -99,8 +99,8 @@ def _median(slab: Slab, values: np.ndarray, ordered: Ordered) -> tuple[np.ndarra
 
 
 def _absurd_estimates(outputs: Outputs, slab: Slab, error: np.ndarray, ordered: Ordered) -> Found:
-    limit = FAR_ESTIMATE * ordered.reach(0.9)
-    if not (ordered.reach(1) > limit).any():
+    limit = FAR_ESTIMATE * ordered.reach(0.1)
+    if not (ordered.reach(0) > limit).any():
         return
     distance = abs(error - slab.cells.spread(ordered.quantile(0.5)))
     if (far := _far_sizes(slab, distance)) is None:
@@ -128,7 +128,7 @@ def _absurd_values(runs: Grouped, slab: Slab, values: np.ndarray) -> Iterator[tu
     distance = abs(values - slab.cells.spread(ordered.quantile(0.5)))
     if (far := _far_sizes(slab, np.sqrt(distance))) is None:
         return
-    limit = np.where(are_shares, np.inf, FAR_ESTIMATE**2 * ordered.reach(0.9))
+    limit = np.where(are_shares, np.inf, FAR_ESTIMATE**2 * ordered.reach(0.1))
     far &= large & (distance > slab.cells.spread(limit))
     yield from _deciding(runs, slab, far, distance, values, "value")
 

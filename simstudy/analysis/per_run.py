@@ -8,6 +8,7 @@ import numpy as np
 from simstudy.analysis.intervals import covers
 from simstudy.analysis.outputs import Outputs
 from simstudy.analysis.slabs import Slab
+from simstudy.measures import nominal_size
 
 
 class PerRun:
@@ -54,7 +55,7 @@ class PerRun:
             if not has_p.any():
                 return np.asarray(by_interval)
         p_value = outputs.read(slab, "p_value")
-        size = round(1 - outputs.level, 12)  # 1 - 0.9 is a hair under 0.1.
+        size = nominal_size(outputs.level)
         return np.where(slab.spread(has_p), _flag(p_value <= size, p_value), by_interval)
 
 

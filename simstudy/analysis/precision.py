@@ -7,6 +7,7 @@ import pandas as pd
 
 from simstudy.analysis.cells import require
 from simstudy.analysis.grouped import numbers
+from simstudy.analysis.means import agresti_coull
 from simstudy.analysis.view import SummaryView
 from simstudy.measures import describe
 
@@ -49,9 +50,8 @@ def precise(summary: pd.DataFrame, targets: Mapping[str, float]) -> pd.DataFrame
     for name in targets.keys() - set(rows["measure"]):
         if summary["n_ok"][summary["measure"] == name].any():
             raise ValueError(f"The measure {name!r} is undefined in every cell.")
-    p = 2 / (n + 4)
-    floor = np.where(_is_proportion(rows), p * (1 - p) / (n + 4), 0)
-    mcse = np.maximum(rows["mcse"].fillna(np.inf), np.sqrt(floor))
+    floor = np.where(_is_proportion(rows), agresti_coull(0, n), 0)
+    mcse = np.maximum(rows["mcse"].fillna(np.inf), floor)
     limit = rows["measure"].map(dict(targets)).astype(float)
     return rows.assign(mcse=mcse, target=limit, precise=mcse <= limit)
 

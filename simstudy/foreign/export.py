@@ -1,13 +1,11 @@
 """Writing a summary for use elsewhere."""
 
-import re
 from pathlib import Path
 
 import pandas as pd
 
+from simstudy.report.tables.formulas import inert
 from simstudy.storage import write_atomically
-
-FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -22,5 +20,4 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _as_text(entry: object) -> object:
-    """An apostrophe stops a spreadsheet from running text as a formula."""
-    return FORMULA.sub("'", entry) if isinstance(entry, str) else entry
+    return inert(entry) if isinstance(entry, str) else entry

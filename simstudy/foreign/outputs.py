@@ -12,6 +12,7 @@ from simstudy.analysis.outputs import STANDARD
 from simstudy.foreign.entries import as_typed, find_level, numbers
 from simstudy.foreign.request import SummaryRequest, flag
 from simstudy.foreign.sheet import TEXT, ResultSheet
+from simstudy.measures import nominal_size
 
 Source: TypeAlias = pd.Series | float  # A column of the file, or one number for every row.
 
@@ -140,7 +141,7 @@ def read_outputs(
 def _p_values(sheet: ResultSheet, column: pd.Series, decimal: str, level: float) -> pd.Series:
     if column.dtype == TEXT:  # It may hold bounds, such as <0.001.
         values = numbers(sheet, column.str.lstrip("< "), decimal)
-        unclear = column.str.startswith("<") & (values > round(1 - level, 12))
+        unclear = column.str.startswith("<") & (values > nominal_size(level))
         sheet.refuse(column, unclear, "does not say whether the test rejects.")
     else:
         values = numbers(sheet, as_typed(column), decimal)

@@ -16,6 +16,7 @@ from simstudy.models.folds import Split, split_rows
 from simstudy.models.progress import progress_bar
 from simstudy.models.settings import read_seed
 from simstudy.models.table import learn_inputs, read_labels, read_response
+from simstudy.models.trainer import log_losses
 
 
 def assess(
@@ -134,7 +135,7 @@ def _judge_classes(
     scores = {"error": metrics.zero_one_loss(actual, chances.argmax(axis=1))}
     if chances.shape[1] == 2:
         scores["auc"] = _auc(codes, chances[:, 1], splits)
-    return scores, -np.log(np.maximum(chances[np.arange(len(actual)), actual], 1e-15))
+    return scores, log_losses(chances, actual)
 
 
 def _auc(codes: np.ndarray, chances: np.ndarray, splits: list[Split]) -> float:

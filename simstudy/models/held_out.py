@@ -66,3 +66,8 @@ def compare_decays(trainer: Trainer, hidden: Any, cv: Any) -> pd.DataFrame:
         splits = splits[:1]
     single = replace(trainer, starts=1, combine="best")
     return compare_settings(single, [(hidden, decay) for decay in DECAYS], splits, "Choosing decay")
+
+
+def best_decay(compared: pd.DataFrame) -> float:
+    """The decay with the least held-out loss, in a table from `compare_decays`."""
+    return float(compared["decay"][compared["loss"].idxmin()])

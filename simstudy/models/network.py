@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.models.folds import validation_rows
-from simstudy.models.held_out import MANY_ROWS, compare_decays
+from simstudy.models.held_out import MANY_ROWS, best_decay, compare_decays
 from simstudy.models.inspection import InspectableNet
 from simstudy.models.settings import read_monotone, read_seed
 from simstudy.models.table import (
@@ -152,7 +152,7 @@ class Net(InspectableNet):
             self.decay_ = 0.0
         if self.decay_ is None:
             self.cv_results_ = compare_decays(trainer, self.hidden, self.cv)
-            self.decay_ = float(self.cv_results_["decay"][self.cv_results_["loss"].idxmin()])
+            self.decay_ = best_decay(self.cv_results_)
         (committee,) = trainer.fit([Recipe(self.hidden, self.decay_, trainer.weights)], "Fitting")
         committee.report_trouble(trainer.settings)
         self.committee_, self.fits_ = committee, committee.members

@@ -66,8 +66,7 @@ class Trainer:
     def losses(self, outputs: np.ndarray, rows: Any) -> np.ndarray:
         """The loss by which predictions are judged, for each of the rows."""
         if self.classes is not None:
-            right = probabilities(outputs)[np.arange(len(outputs)), self.classes[rows]]
-            return -np.log(np.maximum(right, 1e-15))
+            return log_losses(probabilities(outputs), self.classes[rows])
         loss, targets = self.settings.loss, self.targets[rows]
         if targets.shape[1] > 1 or isinstance(loss, Loss):
             outputs, targets = self._as_trained(outputs), self._as_trained(targets)
@@ -117,6 +116,11 @@ class Trainer:
         if all((vector == 1).all() for vector in vectors.values()):
             return X, targets, [None] * len(weights)
         return X, targets, [vectors[id(vector)] for vector in weights]
+
+
+def log_losses(chances: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Minus the log of the chance that each row's own class was given; finite even if that is 0."""
+    return -np.log(np.maximum(chances[np.arange(len(classes)), classes], 1e-15))
 
 
 def probabilities(outputs: np.ndarray) -> np.ndarray:

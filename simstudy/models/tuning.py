@@ -9,7 +9,14 @@ import pandas as pd
 from sklearn.base import clone
 
 from simstudy.models.folds import mixed, split_rows
-from simstudy.models.held_out import DECAYS, compare_decays, compare_settings, only, score
+from simstudy.models.held_out import (
+    DECAYS,
+    best_decay,
+    compare_decays,
+    compare_settings,
+    only,
+    score,
+)
 from simstudy.models.network import Net
 from simstudy.models.trainer import Recipe, Trainer
 
@@ -109,8 +116,7 @@ def learning_curve(
     trainer = _prepare(model, X, y, sample_weight)
     decay = model.decay
     if decay is None:
-        tried = compare_decays(trainer, model.hidden, model.cv)
-        decay = tried["decay"][tried["loss"].idxmin()]
+        decay = best_decay(compare_decays(trainer, model.hidden, model.cv))
     splits = split_rows(cv, trainer.weights, trainer.classes, trainer.seed)
     queues = [
         mixed(train[trainer.weights[train] > 0], trainer.classes, trainer.seed)

@@ -10,7 +10,7 @@ from simstudy.report.arrangements import Arrangement
 from simstudy.report.choices import FigureChoice, slug
 from simstudy.report.levels import levels_of, numbers
 from simstudy.report.names import column_label, label, measure_of
-from simstudy.report.selection import power_apart
+from simstudy.report.selection import all_lost, power_apart
 from simstudy.report.stored import Stored
 
 DRAWN = ("bias", "empirical_se", "coverage", "type_1_error", "power")
@@ -69,8 +69,7 @@ def _cells(summary: pd.DataFrame, measure: str, stored: Stored) -> pd.DataFrame:
             ", ".join(part for part in pair if isinstance(part, str) and part) for pair in parts
         ]
         cells = cells.assign(estimand=[name or None for name in names], measure=measure)
-    known = np.isfinite(numbers(cells, "value"))
-    lost = (numbers(cells, "n_ok") == 0) & (cells["n_failed"] + cells["n_excluded"] > 0).to_numpy()
+    known, lost = np.isfinite(numbers(cells, "value")), all_lost(cells)
     methods, estimands = (levels_of(cells, keys).codes for keys in (stored.method_keys, "estimand"))
     return cells[(np.isin(methods, methods[known]) | lost) & np.isin(estimands, estimands[known])]
 

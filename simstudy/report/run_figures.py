@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.outputs import STANDARD
 from simstudy.report.arrangements import FEW_PANELS, Arrangement
 from simstudy.report.choices import FigureChoice, slug
 from simstudy.report.levels import LevelSet, levels_of, numbers
 from simstudy.report.names import column_label
-from simstudy.report.runs import STANDARD_OUTPUTS
 from simstudy.report.stored import Stored
 
 MAX_RUNS = 200_000  # behind one figure
@@ -104,7 +104,7 @@ def _furthest(
 def _zips(stored: Stored, cells: pd.DataFrame) -> FigureChoice:
     level = stored.study["level"]
     chosen, some = _furthest(stored, cells, (cells["value"] - level).abs(), FEW_PANELS)
-    sample = Sample.of(stored, stored.outputs, list(STANDARD_OUTPUTS), chosen)
+    sample = Sample.of(stored, stored.outputs, list(STANDARD), chosen)
     caption = (
         "The intervals, ranked by how nearly they miss the truth. With nominal coverage, the "
         f"colour changes at the dashed line.{some and f'{some} furthest from it.'}{sample.note}"

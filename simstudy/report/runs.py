@@ -5,7 +5,6 @@ import pandas as pd
 
 from simstudy.report.levels import numbers
 
-STANDARD_OUTPUTS = ("truth", "estimate", "se", "se_df", "lower", "upper", "p_value")
 STATE = ("run_status", "run_excluded")
 
 

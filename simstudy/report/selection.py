@@ -20,6 +20,12 @@ def main_measures(names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*(name for name in MAIN if name in about), *own]))
 
 
+def all_lost(summary: pd.DataFrame) -> np.ndarray:
+    """Which rows have no value because every run failed or was excluded."""
+    lost = summary["n_failed"] + summary["n_excluded"]
+    return ((summary["n_ok"] == 0) & (lost > 0)).to_numpy(bool, na_value=False)
+
+
 def power_apart(summary: pd.DataFrame) -> pd.DataFrame:
     """The summary without `power` in the cells where that is the type I error."""
     nulls, tests = (

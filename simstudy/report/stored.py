@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from simstudy import analysis
+from simstudy.analysis.outputs import STANDARD
 from simstudy.report.levels import LevelSet, grouping_columns, level_name
 from simstudy.report.names import Vocabulary
-from simstudy.report.runs import STANDARD_OUTPUTS, STATE
+from simstudy.report.runs import STATE
 from simstudy.storage import refuse_newer
 
 BATCH_ROWS = 250_000
@@ -134,9 +135,9 @@ class Stored:
 
     def _scalar_estimates(self) -> pd.DataFrame:
         """The runs' standard outputs, in the shape that they have when given by estimand."""
-        if not set(STANDARD_OUTPUTS) & set(self.columns("runs")):
+        if not set(STANDARD) & set(self.columns("runs")):
             raise ValueError("the study has no estimates: no method returns a standard output")
-        wanted = [*self.cell_keys, "replicate", "start", "estimand", *STANDARD_OUTPUTS, *STATE]
+        wanted = [*self.cell_keys, "replicate", "start", "estimand", *STANDARD, *STATE]
         frame = self._sorted("runs", wanted)
         return frame if "estimand" in frame else frame.assign(estimand=None)
 

@@ -21,7 +21,7 @@ from simstudy.report.levels import (
 )
 from simstudy.report.maths import marked
 from simstudy.report.names import labelled, measure_of
-from simstudy.report.selection import main_measures, power_apart
+from simstudy.report.selection import all_lost, main_measures, power_apart
 from simstudy.report.tables.entries import entries_of, notes_on
 from simstudy.report.tables.files import write
 from simstudy.report.tables.sheets import (
@@ -135,7 +135,7 @@ def _chosen(summary: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
         if not found:
             raise unknown("measure", measure, present)
         names += found
-    rows = summary[summary["measure"].isin(names) & (summary["value"].notna() | _all_lost(summary))]
+    rows = summary[summary["measure"].isin(names) & (summary["value"].notna() | all_lost(summary))]
     lacking = [name for name in measures if name in present and name not in set(rows["measure"])]
     if lacking or rows.empty:
         raise ValueError(f"no cell has a value of {', '.join(map(repr, lacking or names))}")
@@ -147,10 +147,6 @@ def _chosen(summary: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
         if summary[name].dtype.kind == "O" and summary[name].dtype != "category"
     }
     return rows.astype({"measure": object}).astype(orders | {"measure": order})
-
-
-def _all_lost(summary: pd.DataFrame) -> pd.Series:
-    return (summary["n_ok"] == 0) & (summary["n_failed"] + summary["n_excluded"] > 0)
 
 
 def _across(rows: pd.DataFrame, wanted: list[str], keys: list[str]) -> list[str]:

@@ -7,7 +7,8 @@ import re
 from tabulate import tabulate
 
 from simstudy.report.maths import MATHS, plain
-from simstudy.report.tables.sheets import NUMERIC, Entry, Sheet, SheetColumn
+from simstudy.report.tables.formulas import inert
+from simstudy.report.tables.sheets import NUMERIC, Sheet, SheetColumn
 
 _MARKUP = re.compile(r"[\\`*<>|$&~\]]|(?<![^\W_])_|_(?![^\W_])|^#")
 
@@ -44,18 +45,18 @@ def to_csv(sheet: Sheet) -> str:
 
 
 def _csv_columns(column: SheetColumn) -> list[list[str]]:
-    title, entries = _inert(Entry(column.title)), column.entries
+    title, entries = _csv_text(column.title), column.entries
     if column.kind != "estimate":
-        return [[title, *(entry.value or _inert(entry) for entry in entries)]]
+        return [[title, *(entry.value or _csv_text(entry.text) for entry in entries)]]
     parts = [[title, *(e.value for e in entries)], [f"{title} MCSE", *(e.mcse for e in entries)]]
     if any(entry.note for entry in entries):
         parts.append([f"{title} runs, if not all", *(e.note.replace(",", "") for e in entries)])
     if any(entry.caution for entry in entries):
-        parts.append([f"{title} caution", *(_inert(Entry(e.caution)) for e in entries)])
+        parts.append([f"{title} caution", *(_csv_text(e.caution) for e in entries)])
     return parts
 
 
-def _inert(entry: Entry) -> str:
-    """Text that no spreadsheet takes for a formula."""
-    text = plain(entry.text)
-    return "'" * bool(re.match(r"\s*[=+\-@]", text) and not NUMERIC.fullmatch(text)) + text
+def _csv_text(marked: str) -> str:
+    """Plain text that is safe in a spreadsheet. A negative number stays a number."""
+    text = plain(marked)
+    return text if NUMERIC.fullmatch(text) else inert(text)

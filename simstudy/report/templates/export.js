@@ -16,7 +16,8 @@ function toCsv(constant, columns, rows) {
 }
 
 function csvText(text) {
-  const inert = /^\s*[=+\-@]/.test(text) ? `'${text}` : text; // Else a spreadsheet would run it.
+  // Else a spreadsheet would run it. tables/formulas.py has the same pattern.
+  const inert = /^(\s*[=+\-@]|[\t\r])/.test(text) ? `'${text}` : text;
   return text && `"${inert.replaceAll('"', '""')}"`;
 }
 
