@@ -1,5 +1,6 @@
 """Each run's confidence interval, from its standard outputs. This module needs no pandas."""
 
+from collections.abc import Mapping
 from statistics import NormalDist
 
 import numpy as np
@@ -51,6 +52,15 @@ def limits(
     upper = np.where(derived, estimate + half, np.where(no_upper, np.inf, upper))
     swapped = lower > upper
     return np.where(swapped, np.nan, lower), np.where(swapped, np.nan, upper)
+
+
+def needed_inputs(given: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Which cells need `se_df`, `lower` and `upper` in every run, from which `given` them in any.
+
+    A run that lacks one of these has no interval. It does not get one of another kind.
+    """
+    lower, upper = given["lower"], given["upper"]
+    return {"se_df": given["se_df"] & ~(lower | upper), "lower": lower, "upper": upper}
 
 
 def covers(interval: tuple[np.ndarray, np.ndarray], point: np.ndarray) -> np.ndarray:

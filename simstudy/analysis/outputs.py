@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.grouped import Grouped
-from simstudy.analysis.intervals import limits
+from simstudy.analysis.intervals import limits, needed_inputs
 from simstudy.analysis.means import Measured
 from simstudy.analysis.slabs import Slab
 from simstudy.measures import MEASURES
@@ -92,10 +92,7 @@ class Outputs:
             for name in ("se", "se_df", "lower", "upper")
         }
         lower, upper = limits(self.read(slab, "estimate"), **read, level=self.level)
-        for name in ("se_df", "lower", "upper"):
-            needed = (
-                self.given[name] & ~self.given["limit"] if name == "se_df" else self.given[name]
-            )
+        for name, needed in needed_inputs(self.given).items():
             if needed.any():
                 lost = np.isnan(read[name]) & slab.spread(needed)
                 lower[lost] = upper[lost] = np.nan

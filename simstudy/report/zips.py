@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from simstudy.analysis.intervals import covers, limits
+from simstudy.analysis.intervals import covers, limits, needed_inputs
 from simstudy.report.cells import Z
 from simstudy.report.labels import add_legend, space_x_ticks
-from simstudy.report.levels import Columns, levels_of
+from simstudy.report.levels import Columns, as_list, levels_of
 from simstudy.report.panels import Panels, Titles, in_order_of
 from simstudy.report.runs import counted_if_given
 from simstudy.report.style import INK, PALETTE, TARGET_LINE, segments, style, tint
@@ -37,6 +37,9 @@ def zip_plot(
     the coverage. Two thin lines are the coverage's 95% Monte Carlo limits. Of many intervals,
     evenly spaced ranks are drawn, and vast or unbounded ones run off the panel.
 
+    As in the summary, if a method gives limits or `se_df` in some of a panel's runs, its runs
+    without them are left out. So give a panel to each setting that has its own kind of interval.
+
     Parameters
     ----------
     estimates : DataFrame
@@ -61,11 +64,7 @@ def zip_plot(
     """
     if not 0 < level < 1:
         raise ValueError(f"the level must lie between 0 and 1, such as 0.95, not {level}")
-    truth, estimate, se, se_df, lower, upper = (
-        counted_if_given(estimates, name)
-        for name in ("truth", "estimate", "se", "se_df", "lower", "upper")
-    )
-    lower, upper = (end - truth for end in limits(estimate, se, se_df, lower, upper, level))
+    lower, upper = _intervals(estimates, col, level) - counted_if_given(estimates, "truth")
     known = ~np.isnan(lower) & ~np.isnan(upper)
     if not known.any():
         raise ValueError(
@@ -93,6 +92,18 @@ def zip_plot(
         ],
     )
     return figure
+
+
+def _intervals(estimates: pd.DataFrame, col: Columns, level: float) -> np.ndarray:
+    """The runs' lower and upper limits; NaN for a run that the summary's coverage has lost."""
+    names = ("estimate", "se", "se_df", "lower", "upper")
+    inputs = {name: counted_if_given(estimates, name) for name in names}
+    ends = np.array(limits(**inputs, level=level))
+    cell = levels_of(estimates, [*as_list(col), *estimates.filter(["method"])]).codes
+    given = {name: np.bincount(cell, ~np.isnan(inputs[name])) > 0 for name in names}
+    for name, needed in needed_inputs(given).items():
+        ends[:, needed[cell] & np.isnan(inputs[name])] = np.nan
+    return ends
 
 
 @np.errstate(all="ignore")

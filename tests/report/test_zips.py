@@ -74,3 +74,20 @@ def test_the_colour_changes_at_the_summarys_coverage():
 def test_estimates_without_intervals_are_refused():
     with pytest.raises(ValueError, match="a zip plot needs"):
         zip_plot(pd.DataFrame({"method": "mean", "estimate": [1.0], "truth": 0.0}))
+
+
+@pytest.mark.parametrize("lacking", [["upper"], ["lower", "upper"], ["se_df"]])
+def test_a_run_that_coverage_loses_is_not_drawn_with_another_kind_of_interval(lacking):
+    runs = normal_runs(200).assign(se_df=5.0)
+    if "upper" in lacking:
+        runs = runs.assign(lower=runs["estimate"] - 0.5, upper=runs["estimate"] + 0.5)
+    runs.loc[:49, lacking] = np.nan
+    coverage = summarize(runs, "method").set_index("measure").loc["coverage"]
+    missed = drawn(runs)[1]
+    assert len(missed) == coverage["n_ok"] == 150
+    assert 1 - np.mean(missed) == pytest.approx(coverage["value"])
+
+
+def test_methods_in_one_panel_keep_their_own_kinds_of_interval():
+    stated = normal_runs(20).assign(method="bootstrap", lower=-1.0, upper=1.0)
+    assert len(drawn(pd.concat([normal_runs(30), stated]))[1]) == 50
