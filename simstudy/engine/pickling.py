@@ -11,31 +11,29 @@ import traceback
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from simstudy.engine.loading import remember
+from simstudy.keys.cells import Statement, settings_in_cells
 from simstudy.keys.code import library_settings
 from simstudy.keys.modules import Namespace, syntax_of
-from simstudy.keys.syntax import names_used
 from simstudy.store import setups
 from simstudy.study import streams
 from simstudy.study.definition import Definition
 from simstudy.study.errors import StudyError, users_traceback
 
 
-class Statement(NamedTuple):
-    """A top-level statement that sets something in a library, and the values that it names."""
-
-    text: str
-    values: dict[str, Any]
-
-
 def statements_to_repeat(namespaces: Iterable[Namespace]) -> tuple[list[Statement], bool]:
-    """The settings that these files have made so far, and whether they have other effects."""
+    """The settings that these files or cells have made, and whether they have other effects."""
     found, others = [], False
-    for names in (names for names in namespaces if names.get("__file__", "").endswith(".py")):
+    for names in namespaces:
+        if not names.get("__file__", "").endswith(".py"):
+            # One that failed in the notebook, as a misspelt one does, must not stop the workers.
+            for text, values in filter(can_be_pickled, settings_in_cells(names)):
+                found.append(Statement(f"try: {text}\nexcept Exception: pass", values))
+            continue
         lines = [
             line
             for frame, line in traceback.walk_stack(sys._getframe())
@@ -43,7 +41,7 @@ def statements_to_repeat(namespaces: Iterable[Namespace]) -> tuple[list[Statemen
         ]
         parsed = syntax_of(names["__file__"], names)
         own = [
-            Statement(ast.unparse(each), {n: names[n] for n in names_used(each) & names.keys()})
+            Statement.of(ast.unparse(each), names)
             for each in parsed.settings_before(min(lines, default=math.inf))
         ]
         found += (own := list(filter(can_be_pickled, own)))

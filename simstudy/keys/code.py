@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.keys.cells import settings_in_cells
 from simstudy.keys.digests import digest
 from simstudy.keys.modules import Namespace
 from simstudy.keys.reach import Reach
@@ -73,7 +74,8 @@ def inspect_study(study: Definition, namespace: Namespace) -> tuple[dict[str, Co
     for drawing in {role.kind == "figure" for role in study.roles}:
         effects = Reach(study, namespace)
         effects.add_effects(namespace, drawing)
-        shared = [effects.finish(), sorted(effects.digits), library_settings(namespace)]
+        in_cells = [effects.describe(list(each)) for each in settings_in_cells(namespace)]
+        shared = [effects.finish(), sorted(effects.digits), library_settings(namespace), *in_cells]
         for role in (role for role in study.roles if (role.kind == "figure") == drawing):
             codes[str(role)] = _inspect(study, role, effects, shared, found)
     return codes, found

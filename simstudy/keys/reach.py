@@ -180,7 +180,9 @@ class Reach(Describer):
         described = self.describe([*held, *closed.values()])
         if code.co_qualname in statements_of(namespace):
             self.unreadable = before
-        return [list(map(ast.unparse, nodes)), described]
+        sources = list(map(ast.unparse, nodes))
+        self.reads_environment |= any(map(_ENVIRONMENT.search, sources))
+        return [sources, described]
 
     def _script(self, function: ScriptFunction) -> str:
         self.scripts.append(script := function.script())
@@ -201,7 +203,6 @@ class Reach(Describer):
         if not self._is_new(node):
             return
         self.seeds |= bool(_SEEDS.search(source := ast.unparse(node)))
-        self.reads_environment |= bool(_ENVIRONMENT.search(source))
         for name in syntax.imports(node):
             self.modules.add(name, namespace.get("__package__"))
         for text, has_names in syntax.texts(node):

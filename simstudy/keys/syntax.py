@@ -12,7 +12,7 @@ from types import CodeType
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTERS = ("import_module", "__import__")
 UNKNOWN = "*"  # Stands for a part of a path that is known only when the code runs.
-_CONFIGURES = re.compile(r"set|config|use|filter|simplefilter|enable|disable|register")
+_CONFIGURES = re.compile(r"(re)?set(?!diff|xor)|config|use|(simple)?filter|enable|disable|register")
 COMPUTED = "?"  # Stands for a module whose name is known only when the code runs.
 
 
@@ -82,17 +82,8 @@ class Syntax:
 
     def settings_before(self, line: float) -> list[ast.stmt]:
         """Those of the effects above a line that only set something, and so can be run again."""
-
-        def only_sets(statement: ast.stmt) -> bool:
-            match statement:
-                case (
-                    ast.Expr(value=ast.Call(func=called))
-                    | ast.Assign(targets=[ast.Name()], value=ast.Call(func=called))
-                ):
-                    return any(map(_CONFIGURES.match, ast.unparse(called).split(".")[1:]))
-            return isinstance(statement, ast.Assign)
-
-        return [s for s in self.effects if (s.end_lineno or 0) < line and only_sets(s)]
+        above = (s for s in self.effects if (s.end_lineno or 0) < line)
+        return [s for s in above if setting_call(s) or _is_plain_assignment(s)]
 
     def _has_effect(self, node: ast.AST, variables: set[str]) -> bool:
         if isinstance(node, _DEFINITIONS):
@@ -101,15 +92,14 @@ class Syntax:
             called = node.value.func if isinstance(node.value, ast.Call) else None
             if called is None or names_used(node) & self.studies:
                 return False
-            if _calls(node.value, "print", "mkdir", "makedirs") or _root(called) == "logging":
+            if _calls(node.value, "print", "mkdir", "makedirs") or root(called) == "logging":
                 return False
-            return not (isinstance(called, ast.Attribute) and _root(called) in variables)
+            return not (isinstance(called, ast.Attribute) and root(called) in variables)
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-            return _root(node) not in variables
+            return root(node) not in variables
         if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
-            of_a_library = _root(node.value) in self.definitions.keys() - variables
-            name = ast.unparse(node.value.func).rpartition(".")[2]
-            if of_a_library and _CONFIGURES.match(name) and not name.startswith("setdiff"):
+            of_a_library = root(node.value) in self.definitions.keys() - variables
+            if of_a_library and _sets(node.value):
                 return True
         return any(self._has_effect(part, variables) for part in ast.iter_child_nodes(node))
 
@@ -121,7 +111,7 @@ class Syntax:
     def _touches(self, statement: ast.stmt) -> set[str]:
         if isinstance(statement, _DEFINITIONS):
             # `@f.register` changes f, but `@functools.cache` changes no module.
-            owners = {_root(d) for d in statement.decorator_list if ".register" in ast.unparse(d)}
+            owners = {root(d) for d in statement.decorator_list if ".register" in ast.unparse(d)}
             return {statement.name, *owners}
         if isinstance(statement, ast.Import | ast.ImportFrom):
             alias = statement.names[0]
@@ -140,6 +130,31 @@ class Syntax:
 
 
 parse = lru_cache(maxsize=256)(Syntax)
+
+
+def setting_call(statement: ast.stmt) -> ast.Call | None:
+    """The call that a statement makes, if its name says that it sets something."""
+    match statement:
+        case (
+            ast.Expr(value=ast.Call() as call)
+            | ast.Assign(targets=[ast.Name()], value=ast.Call() as call)
+        ):
+            return call if _sets(call) else None
+    return None
+
+
+def _sets(call: ast.Call) -> bool:
+    """`pd.set_option(...)` does; `pd.read_csv(...).set_index(...)` only makes a value."""
+    first, *others = parts = ast.unparse(call.func).split(".")
+    named = first.startswith("set_") or first == "config" or any(map(_CONFIGURES.match, others))
+    return named and all(map(str.isidentifier, parts))
+
+
+def _is_plain_assignment(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Assign(targets=[ast.Name()], value=ast.Call()):
+            return False
+    return isinstance(statement, ast.Assign)
 
 
 def _is_main(statement: ast.stmt) -> bool:
@@ -227,14 +242,15 @@ def _changed(statement: ast.stmt) -> Iterator[str]:
     """The names that a statement assigns into, or calls a method of for its effect."""
     for part in ast.walk(statement):
         if isinstance(part, ast.Attribute | ast.Subscript) and not isinstance(part.ctx, ast.Load):
-            yield _root(part)
+            yield root(part)
         elif isinstance(part, ast.Expr) and isinstance(
             getattr(part.value, "func", None), ast.Attribute
         ):
-            yield _root(part.value)
+            yield root(part.value)
 
 
-def _root(node: ast.AST) -> str:
+def root(node: ast.AST) -> str:
+    """The name with which an expression such as `a.b[0].c()` begins."""
     while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
         node = node.func if isinstance(node, ast.Call) else node.value
     return node.id if isinstance(node, ast.Name) else ""

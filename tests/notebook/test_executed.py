@@ -1,5 +1,6 @@
 """A real notebook, executed by a Jupyter kernel."""
 
+import os
 import textwrap
 
 import pandas as pd
@@ -80,3 +81,48 @@ def test_a_study_from_its_first_cell_to_its_report(project):
     page = (project.folder / "figures/centre/report.html").read_text(encoding="utf-8")
     assert "Sample median" in page
     assert "def first" not in page
+
+
+SETTINGS = [
+    """
+    import decimal
+    import pandas as pd
+    from simstudy import Study
+    study = Study("digits", replicates=2)
+
+    @study.generator
+    def one():
+        return {"x": 1}
+
+    @study.method
+    def third(x):
+        return {"text": str(decimal.Decimal(x) / 3), "option": pd.get_option("compute.use_numexpr")}
+
+    def show():
+        runs = study.run()
+        print(runs["text"][0], runs["option"][0], runs["run_seconds"][0])
+    """,
+    "for digits in (3, 5):\n    decimal.getcontext().prec = digits\n    show()",
+    "pd.set_option('no such option', 1)",
+    "pd.set_option('compute.use_numexpr', False)\nshow()",
+    "pd.set_option('display.max_rows', 3)\nt = pd.DataFrame({'a': [1]}).set_index('a')\nshow()",
+    "pd.reset_option('compute.use_numexpr')\nshow()",
+]
+
+
+def test_the_settings_that_cells_make_in_libraries_reach_the_workers(project):
+    said = project.python(
+        f"""
+        import textwrap
+        from IPython.core.interactiveshell import InteractiveShell
+        shell = InteractiveShell.instance()
+        shell.showtraceback = lambda *_, **__: None
+        for cell in {SETTINGS!r}:
+            shell.run_cell(textwrap.dedent(cell), store_history=True)
+    """,
+        env=os.environ | {"IPYTHONDIR": str(project.folder)},
+    )
+    shown = [line.split() for line in said.splitlines()]
+    assert [text for text, *_ in shown] == ["0.333", *["0.33333"] * 4]
+    assert [option for _, option, *_ in shown] == ["True", "True", "False", "False", "True"]
+    assert shown[2] == shown[3]  # The same seconds, so nothing was computed again.

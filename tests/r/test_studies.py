@@ -145,7 +145,7 @@ def test_an_edit_while_jobs_wait_is_not_stored_under_the_old_key(in_r):
 def test_data_files_and_packages_are_in_the_key(in_r, monkeypatch):
     project = in_r(
         """
-        early <- scan(paste0("ear", "ly"), quiet = TRUE)
+        early <- scan(paste0("ear", "ly"), quiet = TRUE) + nchar(Sys.getenv("EXTRA"))
         shifted <- function(x) list(estimate = early + readRDS(paste0("la", "te")) + tiny::one())
         """,
         'study.method(R("shifted"))',
@@ -169,6 +169,9 @@ def test_data_files_and_packages_are_in_the_key(in_r, monkeypatch):
         assert project.to_do() == {"shifted": 12}
         file.write_bytes(before)
     assert project.to_do() == {}
+    monkeypatch.setenv("EXTRA", "1")
+    assert project.to_do() == {"shifted": 12}
+    monkeypatch.delenv("EXTRA")
     project.edit("1.0", "1.1", "tiny/DESCRIPTION")
     subprocess.run(["R", "CMD", "INSTALL", "tiny"], check=True, capture_output=True)
     assert project.to_do() == {"shifted": 12}
