@@ -19,7 +19,7 @@ from simstudy.engine.calling import copies, global_streams
 from simstudy.engine.calling.calls import Caller
 from simstudy.engine.calling.evaluate import Evaluator
 from simstudy.engine.calling.reads import Reads
-from simstudy.engine.calling.watch import Call, Watch
+from simstudy.engine.calling.watch import Fatal, Watch
 from simstudy.engine.grid import Grid
 from simstudy.engine.origin import Loaded, Origin
 from simstudy.keys import inputs, settings, source
@@ -79,6 +79,9 @@ class Host:
         for function in found.caches:  # What one has read is in no key, unless it reads again.
             function.cache_clear()
         copies.share(found.streams)
+        global_streams.keep_joblib_here(
+            {name for code in self.codes.values() for name in code.imports}
+        )
         self.reads.codes = self.codes
         self.reads.declared = {str(role): role.options.files for role in self.study.roles}
         self.callers = {str(r): self._caller(place, r) for place, r in enumerate(self.study.roles)}
@@ -99,12 +102,13 @@ class Host:
         except setups.Unprepared as missing:
             return missing
 
-    def prepare(self, request: Request, check: bool, force: bool) -> list[str]:
+    def prepare(self, request: Request, check: bool, force: bool, fatal: Fatal) -> list[str]:
         """Run the setups and try the steps. Returns what the check of stored setups found.
 
         A setup may leave anything behind, so this process must compute no run afterwards.
         """
         self._require_files()
+        self.watch.fatal, self.watch.fatal_batches = fatal
         notices = []
         _, found = self._build(request, may_compute=True)
         stored = [call for call in found.calls.values() if call not in found.fresh]
@@ -133,13 +137,7 @@ class Host:
         """Take the design to which later requests refer."""
         self._design, self._evaluator = design, None
 
-    def pieces(
-        self,
-        task: Task,
-        reusable: Reusable,
-        traced: bool,
-        fatal: tuple[dict[tuple[int, int], Failure], list[Call]],
-    ) -> Iterator[Piece]:
+    def pieces(self, task: Task, reusable: Reusable, traced: bool, fatal: Fatal) -> Iterator[Piece]:
         """Compute a task. `fatal` are the calls in it that earlier workers did not survive."""
         self.watch.fatal, self.watch.fatal_batches = fatal
         return self.evaluator().pieces(task, reusable, traced)

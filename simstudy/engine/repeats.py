@@ -36,6 +36,7 @@ class Repeats:
         """Run every test."""
         self.require_sound_data()
         self.require_same_results()
+        self.require_varied_steps()
         self.require_different_starts()
 
     def require_same_results(self) -> None:
@@ -115,7 +116,7 @@ class Repeats:
                 if monotonic() > deadline:
                     break
             if all(constant):
-                self._refuse_equal_data(generator, "It draws nothing from `rng`")
+                _refuse_equal_data(generator, "It draws nothing from `rng`")
 
     def _is_constant(self, generator: Role, place: int) -> bool:
         """Whether a scenario's data sets are equal, and hold more than a few given numbers."""
@@ -132,23 +133,38 @@ class Repeats:
         if not _are_equal(generator, first, second):
             return False
         if first.left and first.left == second.left:
-            self._refuse_equal_data(generator, "It calls np.random.seed, random.seed or set.seed")
+            _refuse_equal_data(generator, "It calls np.random.seed, random.seed or set.seed")
         # Data that were drawn may be equal by chance, as when an event is rare.
         by_chance = _drew(first, second) or "replicate" in generator.parameters
         if self.codes[str(generator)].seeds and (first.is_continuous or not by_chance):
-            self._refuse_equal_data(generator, "It seems to use a fixed seed")
+            _refuse_equal_data(generator, "It seems to use a fixed seed")
         return first.has_arrays and not by_chance
 
     def _data(self, worker: Worker, place: int, replicates: range) -> list[Traced | None]:
         pieces = list(worker.pieces(self.design, Task(place, (), replicates), traced=True))
         return [next(iter(p.trace.values())).get(row) for p in pieces for row in range(p.size)]
 
-    def _refuse_equal_data(self, generator: Role, cause: str) -> None:
-        raise generator.mistake(
-            "gives the same data in every replicate, so every Monte Carlo error would be 0. "
-            f"{cause}: take the argument `rng`, and draw from that. If the data are meant to be "
-            "fixed, say options=Options(fixed=True)."
-        )
+    def require_varied_steps(self) -> None:
+        """A seed in a step must not give every replicate the same data."""
+        design = self.design
+        tasks = (piece.task for piece in self.fitted if design.replicates > 1)
+        cells = {
+            s.role: (t.scenario, t.arms[0]) for t in tasks for s in design.arms[t.arms[0]].steps
+        }
+        for step, cell in cells.items():
+            if not self.codes[str(step)].seeds or step.options.fixed:
+                continue
+            runs = (Run(*cell, replicate) for replicate in (0, 1))
+            traces = [comparing.compute(self.pool[0], design, r, traced=True).trace for r in runs]
+            first, second = (trace.get(str(step), {}).get(0) for trace in traces)
+            if first and second and _are_equal(step, first, second):
+                made = {
+                    n for calls in traces[0].values() for c in calls.values() for n in c.outputs
+                }
+                # What is computed from data, such as a choice of variables, may agree by chance.
+                takes_data = not made.isdisjoint(step.parameters)
+                if first.is_continuous or (not takes_data and _is_seeded(first, second)):
+                    _refuse_equal_data(step, "It seems to use a fixed seed")
 
     def require_different_starts(self) -> None:
         """A seed in a method must not make its starts all the same."""
@@ -174,9 +190,22 @@ class Repeats:
         runs = (Run(scenario, place, 0) for place in (arm, arm + 1))
         pieces = (comparing.compute(self.pool[0], self.design, run, traced=True) for run in runs)
         first, second = (piece.trace.get(str(method), {}).get(0) for piece in pieces)
-        if not (first and second and _are_equal(method, first, second)):
+        if not (first and second):
             return False
-        return bool(first.left and first.left == second.left) or not _drew(first, second)
+        return _are_equal(method, first, second) and _is_seeded(first, second)
+
+
+def _refuse_equal_data(role: Role, cause: str) -> None:
+    raise role.mistake(
+        "gives the same data in every replicate, so every Monte Carlo error would be 0. "
+        f"{cause}: take the argument `rng`, and draw from that. If the data are meant to be "
+        "fixed, say options=Options(fixed=True)."
+    )
+
+
+def _is_seeded(first: Traced, second: Traced) -> bool:
+    """Whether two calls reseeded a global generator alike, or drew from no stream of the run's."""
+    return bool(first.left and first.left == second.left) or not _drew(first, second)
 
 
 def _differing(first: Traced | None, second: Traced | None) -> list[str]:

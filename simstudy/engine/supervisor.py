@@ -109,7 +109,7 @@ class Supervisor:
         if isinstance(design, Unprepared) or again:
             request = Request(self.out, seed, replicates, self.token, added or {})
             spare = self.pool[1]
-            notices = spare.ask("prepare", request, wishes.check, wishes.force)
+            notices = spare.prepare(request, wishes.check, wishes.force)
             say(notices)
             spare.close()
             if isinstance(design, Unprepared) or notices or wishes.force:

@@ -9,11 +9,12 @@ from time import monotonic
 from typing import Any
 
 from simstudy.engine.calling.noticed import Noticed
-from simstudy.engine.calling.watch import STOP, Call, Watch, timed_out
+from simstudy.engine.calling.watch import STOP, Call, Fatal, Watch, timed_out
 from simstudy.engine.origin import Loaded, Origin
 from simstudy.engine.process import ASKED_FOR, WorkerProcess
 from simstudy.store.blocks import Reusable
 from simstudy.store.pieces import Failure, Piece
+from simstudy.study.definition import Definition
 from simstudy.study.design import Design, Task, rectangles
 from simstudy.study.errors import StartAgain
 
@@ -106,11 +107,23 @@ class Worker:
             self._send(name, *arguments)
             return next(self._answers(final=True, patient=True))
         except _Died:
-            call, roles = self._watch and self._watch.current(), self.loaded().study.roles
-            end = self._end()
-            if call:
-                raise roles[call.role].mistake(f"ended its process ({end}).") from None
-            raise ChildProcessError(f"A worker ended ({end}); is memory short?") from None
+            raise self._cause_of_death() from None
+
+    def prepare(self, *arguments: Any) -> list[str]:
+        """`Host.prepare`. If trying a step hangs or crashes, another replicate is tried."""
+        fatal: Fatal = {}, []
+        deaths: Counter[object] = Counter()
+        study = self.loaded().study
+        while True:
+            try:
+                self._ready(None)
+                self._send("prepare", *arguments, fatal)
+                return next(self._answers(final=True))
+            except _Died as death:
+                call = death.overdue or (self._watch and self._watch.current())
+                if not call or study.roles[call.role].kind == "setup":
+                    raise self._cause_of_death() from None
+                self._learn(study, death.overdue, deaths, *fatal)
 
     def tell(self, name: str, *arguments: Any) -> None:
         """Have a method of `Host` called, without waiting for it, if the study is loaded."""
@@ -122,7 +135,7 @@ class Worker:
         self, design: Design, task: Task, reusable: Reusable | None = None, traced: bool = False
     ) -> Iterator[Piece]:
         """All the task's runs, each once. Read them all before asking for anything else."""
-        fatal: tuple[dict[tuple[int, int], Failure], list[Call]] = {}, []
+        fatal: Fatal = {}, []
         deaths: Counter[object] = Counter()
         reached = dict.fromkeys(task.arms or [-1], task.replicates.start)
         while left := rectangles(
@@ -142,7 +155,7 @@ class Worker:
                         )
                     yield piece
             except _Died as death:
-                self._learn(design, death.overdue, deaths, *fatal)
+                self._learn(design.study, death.overdue, deaths, *fatal)
             if self._stopping:
                 raise Stopped
 
@@ -211,6 +224,13 @@ class Worker:
         except (EOFError, OSError):
             raise (Stopped if self._stopping else _Died) from None
 
+    def _cause_of_death(self) -> Exception:
+        call, roles = self._watch and self._watch.current(), self.loaded().study.roles
+        end = self._end()
+        if call:
+            return roles[call.role].mistake(f"ended its process ({end}).")
+        return ChildProcessError(f"A worker ended ({end}); is memory short?")
+
     def _end(self) -> str:
         """Close a process that is dying, and say how it ended."""
         assert self._process
@@ -221,7 +241,7 @@ class Worker:
 
     def _learn(
         self,
-        design: Design,
+        study: Definition,
         overdue: Call | None,
         deaths: Counter[object],
         fatal: dict[tuple[int, int], Failure],
@@ -240,7 +260,7 @@ class Worker:
                     f"The worker keeps dying between runs ({end}); is memory short?"
                 )
             return
-        culprit, single = str(design.study.roles[call.role]), call.first == call.last
+        culprit, single = str(study.roles[call.role]), call.first == call.last
         deaths[suspect := (call.role, call.first if single else None)] += 1
         if not overdue and deaths[suspect] < 2:
             return
@@ -249,7 +269,7 @@ class Worker:
         if not single:
             fatal_batches.append(call)
         elif overdue:
-            fatal[call.role, call.first] = timed_out(culprit, design.study.timeout)
+            fatal[call.role, call.first] = timed_out(culprit, study.timeout)
         else:
             crash = Failure("crashed", f"{culprit} ended its process ({end})", culprit)
             fatal[call.role, call.first] = crash

@@ -44,7 +44,7 @@ class Options:
     varies : bool or sequence of str
         The outputs that are not expected to repeat, such as a timing; True for all.
     fixed : bool, default False
-        Whether a generator gives the same data in every replicate on purpose.
+        Whether a generator or step gives the same data in every replicate on purpose.
 
     Examples
     --------
@@ -88,7 +88,7 @@ class Options:
 _OPTIONS_OF = {
     "setup": {"files", "varies"},
     "generator": {"files", "varies", "batch", "keep", "where", "share", "fixed"},
-    "step": {"files", "varies", "batch", "keep", "where", "share"},
+    "step": {"files", "varies", "batch", "keep", "where", "share", "fixed"},
     "method": {"files", "varies", "batch", "keep", "where", "share", "starts"},
     "metric": {"files", "varies", "batch"},
 }

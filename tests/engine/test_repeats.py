@@ -159,3 +159,40 @@ def test_our_models_draw_from_the_runs_stream_unless_given_a_seed(project):
     assert project.write(body, "replicates=2", generator=False).run()["first"].is_unique
     with pytest.raises(StudyError, match="random_state"):
         project.edit("decay=0.001", "decay=0.001, random_state=0").run()
+
+
+@pytest.mark.parametrize(
+    ("takes", "line", "stopped"),
+    [
+        ("", "np.random.seed(42); y = np.random.normal(size=30)", True),
+        ("n", "y = np.random.default_rng(42).integers(9, size=n)", True),
+        ("x", "y = np.random.default_rng(42).normal(size=len(x))", True),
+        ("x", "y = np.random.default_rng(42).permutation(x)", False),
+        ("x", "np.random.seed(42); y = np.flatnonzero(x > -99)", False),
+        ("rng", "y = np.random.default_rng(rng).binomial(1, 1e-9, 20)", False),
+    ],
+)
+def test_a_seed_that_fixes_a_steps_data_is_stopped(project, takes, line, stopped):
+    body = f"@study.step()\ndef s({takes}):\n    {line}\n    return {{'y': y}}\n"
+    project.write(body + "@study.method\ndef m(y):\n    return {'estimate': y[0]}")
+    if stopped:
+        with pytest.raises(StudyError, match="step 's' gives the same data"):
+            project.run()
+        project.edit("step()", "step(options=Options(fixed=True))")
+    assert set(project.run()["run_status"]) == {"ok"}
+
+
+def test_joblib_finds_the_studys_helpers_and_draws_from_the_runs_streams(project):
+    pytest.importorskip("joblib")
+    body = """
+    def draw():
+        return np.random.rand()
+
+    @study.method
+    def m():
+        from joblib import Parallel, delayed
+        return dict(zip("ab", Parallel(2)(delayed(draw)() for _ in range(2))))
+    """
+    runs = project.write(body).run()
+    assert len({*runs["a"], *runs["b"]}) == 24
+    project.same(runs, project.run(out="again", jobs=2))

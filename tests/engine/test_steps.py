@@ -154,3 +154,24 @@ def test_a_name_that_a_step_begins_to_return_reaches_the_methods(project):
         1,
         2,
     ]
+
+
+@pytest.mark.parametrize(
+    ("end", "status"), [("time.sleep(99)", "timeout"), ("os._exit(1)", "crashed")]
+)
+def test_a_step_that_hangs_or_crashes_when_first_tried_is_a_row(project, end, status):
+    body = f"""
+    import os, time
+
+    @study.step
+    def s(x, n, replicate):
+        if (n, replicate) == (5, 0):
+            {end}
+        return {{"y": x}}
+
+    @study.method
+    def m(y):
+        return {{"estimate": y[0]}}
+    """
+    runs = project.write(body, "replicates=2, timeout=0.5").run()
+    assert runs["run_status"].tolist() == [status, "ok", "ok", "ok"]

@@ -19,6 +19,10 @@ class Call(NamedTuple):
     deadline: float
 
 
+# The calls that earlier workers did not survive, by function and number; and the batches.
+Fatal = tuple[dict[tuple[int, int], Failure], list[Call]]
+
+
 class Halt(BaseException):
     """Raised inside a call that is not to be waited for."""
 
