@@ -5,7 +5,6 @@ So a local job only passes its arguments to this service, and waits for its exit
 """
 
 import atexit
-import gc
 import os
 import shutil
 import signal
@@ -21,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.engine.pool import Pool
+from simstudy.process import collect_garbage_rarely
 from simstudy.workflow import SERVICE, jobs
 from simstudy.workflow.ticket import work_folder
 
@@ -35,7 +35,7 @@ class Service:
         self._at_work: set[Pool] = set()
         folder = tempfile.mkdtemp(prefix="simstudy-")  # Only its owner can enter it.
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        atexit.register(gc.freeze)  # Else the search for garbage makes Snakemake slow to exit.
+        collect_garbage_rarely()
         os.environ[SERVICE] = f"{folder}/socket"
         listener = Listener(os.environ[SERVICE], backlog=128)
         atexit.register(listener.close)  # It removes its socket, so this must precede the folder.

@@ -43,12 +43,33 @@ def test_the_noise_is_a_quarter_of_the_signal(project):
     assert noise.var() / data["noise_var"] == pytest.approx(1, abs=0.05)
 
 
-def test_the_checkout_and_the_wheel_run_the_same_study(project):
-    checkout = project.folder / "a checkout"
+@pytest.fixture
+def checkout(project):
+    folder = project.folder / "a checkout"
     for name in ("simstudy", "workflows", "profiles"):
-        shutil.copytree(ROOT / name, checkout / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("Snakefile", "pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, checkout)
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("Snakefile", "pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+@pytest.mark.slow
+def test_the_main_job_ends_quietly_and_leaves_git_nothing_to_report(checkout):
+    run("git", "init", cwd=checkout)
+    run("git", "add", ".", cwd=checkout)
+    before = run("git", "status", "--porcelain", cwd=checkout)
+    assert "Traceback" not in run("snakemake", "-j8", cwd=checkout)
+    assert (checkout / "figures/esl/hidden_units.png").exists()
+    assert run("git", "status", "--porcelain", cwd=checkout) == before
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a clone")
+def test_no_output_of_a_run_is_tracked():
+    tracked = run("git", "-c", "safe.directory=*", "ls-files", "figures", "results", cwd=ROOT)
+    assert tracked.split() == ["figures/.gitkeep", "results/.gitkeep"]
+
+
+def test_the_checkout_and_the_wheel_run_the_same_study(project, checkout):
     run("snakemake", "-j8", "--config", "seed=2", "out=else where", cwd=checkout)
     out = checkout / "else where"
     assert "Nothing to be done" in run(
