@@ -148,7 +148,7 @@ def _empirical_se(n: np.ndarray, *means: np.ndarray) -> np.ndarray:
 
 
 def _model_se_error(n: np.ndarray, *means: np.ndarray) -> np.ndarray:
-    """100 more than the measure, which is the same in a difference."""
+    """`model_se_error` plus 100. The constant cancels in a difference."""
     return 100 * np.sqrt(means[3]) / _empirical_se(n, *means[:3])
 
 

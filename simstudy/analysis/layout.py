@@ -19,7 +19,11 @@ Entries = list[str]  # A heading, then an entry for each cell.
 
 
 class Section:
-    """The cells `among`, at most `max_rows` of them. The summary's `marked` rows get a star."""
+    """A table of the cells in the mask `among`, at most `max_rows` of them.
+
+    The numbers in the `marked` rows of the summary get a star. With `power_apart`, `power` is left
+    blank where it is the type I error.
+    """
 
     def __init__(
         self,
@@ -71,7 +75,7 @@ class Section:
         return bool((~np.isnan(view.value[at]) | (lost_alone & self.cautioned[at])).any())
 
     def _rows(self, measure: str) -> np.ndarray:
-        """Where the null is true, the rate of rejection stands under its proper name alone."""
+        """Each chosen cell's row of a measure in the summary; -1 where nothing is to be shown."""
         view, rows = self.view, self.view.rows(measure)
         if self.power_apart and measure == view.built_in("power"):
             rows[view.rows(view.built_in("type_1_error")) >= 0] = -1

@@ -86,7 +86,7 @@ class Outputs:
         return self.read(slab, "estimate") - self.centre(slab)
 
     def interval(self, slab: Slab) -> tuple[np.ndarray, np.ndarray]:
-        """Every run of a cell gets its interval in the same way, or else has none."""
+        """Each run's limits. A run that lacks an input which its cell uses gets NaN."""
         read = {
             name: self.read(slab, name) if self.given[name].any() else np.nan
             for name in ("se", "se_df", "lower", "upper")

@@ -115,7 +115,10 @@ class Pairing:
         return Measured(value, mcse, np.where(gives, runs, spare), self.shown, paired=True)
 
     def with_references(self, cautions: dict[int, str]) -> dict[int, str]:
-        """Absurd runs decide a comparison from either side, but not the reference's own 0."""
+        """The cautions of a paired measure: a cell's own, or else its reference's.
+
+        The reference itself gets none, since its difference is 0 whatever its runs.
+        """
         cells = np.flatnonzero(self.reference != np.arange(len(self.reference)))
         cells = cells[
             np.isin(cells, list(cautions)) | np.isin(self.reference[cells], list(cautions))

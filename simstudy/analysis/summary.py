@@ -196,7 +196,7 @@ def _renamed(
 
 
 def _counts(runs: Grouped, bare: bool) -> dict[str, Measured]:
-    """With several starts, the number of data sets behind `n_ok`; and a row for a bare cell."""
+    """The measure `data_sets`, if there are several starts or, if `bare`, no other measure."""
     if not bare and not runs.has_starts.any():
         return {}
     ok = runs.average(lambda slab: [("ok", np.where(runs.ok.take(slab.rows), 0.0, np.nan))])

@@ -72,10 +72,11 @@ def write_folder(found: Summarized, request: SummaryRequest, folder: Path) -> No
 
 
 def _in_the_words_of_a_study(found: Summarized, request: SummaryRequest) -> Summarized:
-    """The report knows the columns `method` and `estimand`, and draws curves over numbers.
+    """Rename columns and levels to those that the report expects, and summarize again.
 
-    So the column of the methods' names gets the one name, and a column whose levels were given
-    truths the other. Methods that the file numbers get names such as "method 1".
+    The column of the methods' names becomes `method`, and a column whose levels were given truths
+    becomes `estimand`. Numbered methods get names such as "method 1", or the report would draw
+    curves over them.
     """
     table, names = found.table, {}
     runs, reference = table.runs, found.reference

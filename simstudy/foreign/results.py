@@ -1,4 +1,4 @@
-"""The summary of a table made elsewhere, and the folder of results that the report reads."""
+"""The summary of a table made elsewhere."""
 
 from dataclasses import dataclass
 from typing import Any

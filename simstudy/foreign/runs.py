@@ -208,7 +208,10 @@ def _across(
     factors: dict[str, pd.Series],
     is_wide: bool,
 ) -> str | None:
-    """What a wide table's columns stand for. Those with truths of their own are not rivals."""
+    """The name of the new column that tells a wide table's columns apart; None for a long table.
+
+    Columns that have truths of their own are estimands, and not methods to compare.
+    """
     if not is_wide:
         if request.across:
             raise ValueError("--across is for a wide table, as in --estimate b_1 b_2.")

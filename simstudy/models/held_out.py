@@ -16,7 +16,7 @@ MANY_ROWS = 2000  # beyond, one fold holds out enough rows to compare decays
 
 
 def only(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The case weights, with all other rows left out."""
+    """The case weights, with 0 for every row that is not among `rows`."""
     return weights * np.bincount(rows, minlength=len(weights))
 
 

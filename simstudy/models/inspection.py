@@ -59,7 +59,7 @@ class InspectableNet(BaseEstimator, ABC):
         return table.assign(weight=self.fits_[member].weights)
 
     def unit_names(self) -> list[list[str]]:
-        """A list a layer, from the inputs on. h2.1 is the first unit of the second hidden layer."""
+        """The units' names, in a list for each layer. h2.1 is unit 1 of the second hidden layer."""
         sizes = self.fits_[0].network.sizes[1:-1]
         prefixes = ["h"] if len(sizes) == 1 else [f"h{i + 1}." for i in range(len(sizes))]
         hidden = [

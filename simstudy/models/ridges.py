@@ -26,7 +26,7 @@ class Ridges:
 
     @property
     def free_parameters(self) -> int:
-        """Those of the directions, which have length 1."""
+        """How many parameters the directions have. Each loses one, since its length is 1."""
         return self.directions.size - len(self.directions)
 
     def residuals(self) -> np.ndarray:

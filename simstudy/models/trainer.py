@@ -100,8 +100,7 @@ class Trainer:
         """The data and each lane's case weights, with a small table's rows sorted and merged.
 
         Sums in another order round differently, which can end in another minimum. After merging,
-        shuffling the rows or
-        repeating one in place of weighting it gives the same fit.
+        shuffling the rows or repeating one in place of weighting it gives the same fit.
         """
         X, targets = self.X, self.targets
         vectors = {id(vector): vector for vector in weights}

@@ -141,7 +141,10 @@ def learning_curve(
 
 
 def _prepare(model: Net, X: Any, y: Any, sample_weight: Any) -> Trainer:
-    """Prepare a copy of the model. It is given a decay, so that it counts its starts for one."""
+    """The trainer of a copy of the model.
+
+    The copy gets a decay, since a model that chooses its own has five starts by default, not one.
+    """
     if not isinstance(model, Net):
         raise ValueError(f"model must be a NetRegressor or a NetClassifier; got {model!r}.")
     return clone(model).set_params(decay=0.0).prepare(X, y, sample_weight)

@@ -25,7 +25,7 @@ class Arrangement(NamedTuple):
 
     @classmethod
     def of(cls, cells: pd.DataFrame, stored: Stored) -> "Arrangement":
-        """A figure names its one method too, if the study has others."""
+        """Arrange these cells. A single method is still named, if the study has other methods."""
         methods, scenarios = (
             [name for name in names if name in stored.varying and cells[name].notna().any()]
             for names in (stored.method_keys, [*stored.data_keys, "estimand"])
@@ -39,7 +39,7 @@ class Arrangement(NamedTuple):
         return self.scenarios.columns + self.methods.columns
 
     def rows_and_panels(self) -> tuple[list[str], list[str]] | None:
-        """Columns for naming each cell in a few panels, if the cells are few enough."""
+        """The columns for a figure's rows and for its panels; None if the cells are too many."""
         rows, panels = self.methods, self.scenarios
         if rows.size == 1:  # then the scenarios are the rows, though estimands keep their panels
             apart = [name for name in self.columns if name == "estimand" or name in rows.columns]
@@ -55,7 +55,10 @@ class Arrangement(NamedTuple):
         return None
 
     def curves(self, preferred: list[str]) -> Roles | None:
-        """Curves suit a numeric factor that all cells have, with three levels or more."""
+        """The roles for curves; None unless all cells have a numeric factor with three levels.
+
+        A `preferred` factor comes first for the x axis, and needs only two levels.
+        """
         sizes = {name: self.cells[name].nunique() for name in self.columns if self._numeric(name)}
         ranked = sorted(sizes, key=lambda name: (name not in preferred, -sizes[name]))
         for x in (name for name in ranked if sizes[name] >= (2 if name in preferred else 3)):
@@ -70,7 +73,10 @@ class Arrangement(NamedTuple):
         return None
 
     def heat_map(self) -> Roles | None:
-        """Heat maps suit two or three dimensions, or more methods than a plot has colours."""
+        """The roles for a heat map; None if none would suit.
+
+        One suits two or three dimensions, or more methods than a plot has colours.
+        """
         sides = sorted(self._dimensions(), key=lambda dimension: -dimension.size)
         if len(sides) > 3 or (len(sides) == 3 and sides[2].size > FEW_PANELS):
             sides = [self.scenarios, self.methods]
@@ -99,7 +105,10 @@ class Arrangement(NamedTuple):
         return [name for name in sizes if name != "estimand" and 1 < sizes[name] <= 6][-1:]
 
     def _dimensions(self) -> list[LevelSet]:
-        """Factors that are crossed, and groups of those that are not."""
+        """What a heat map's axes and panels could show.
+
+        Crossed factors are a dimension each. Factors that are not crossed make one together.
+        """
         data = [name for name in self.scenarios.columns if name != "estimand"]
         estimand = [name for name in self.scenarios.columns if name == "estimand"]
         found = []

@@ -167,7 +167,7 @@ def _offset(hue: Any, hues: int) -> Any:
 
 
 def _draw_boxes(axes: Axes, part: pd.DataFrame, hues: int, scale: BoxScale) -> None:
-    """A few artists for all the boxes of a hue, since seven for each box are slow to draw."""
+    """Draw a panel's boxes. Those of a hue share a few artists: `Axes.boxplot` is too slow."""
     axes.grid(axis="y")
     half = 0.4 * SPREAD / hues
     for hue, color in enumerate(colors(hues)):

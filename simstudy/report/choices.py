@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 
 class FigureChoice(NamedTuple):
-    """A study's own figure is its `function`. For a default one, the function gives the frame
-    that the plotting function named `plot` draws with these `options`."""
+    """How to draw one figure.
+
+    For a study's own figure, `function` is the user's and `plot` is empty. For a default figure,
+    `function` returns a frame, and the plotting function named `plot` draws it with `options`.
+    """
 
     name: str
     caption: str

@@ -75,7 +75,7 @@ def _cells(summary: pd.DataFrame, measure: str, stored: Stored) -> pd.DataFrame:
 
 
 def _of_measure(measure: str, cells: pd.DataFrame, stored: Stored) -> Iterator[FigureChoice]:
-    """One figure; or one for each size of estimand, if they would have to share a scale."""
+    """A measure's figure. Estimands too unlike in size to share its scale get several figures."""
     choice = _figure(measure, cells, stored)
     about, apart = measure_of(measure), (choice.options and choice.options.get("col")) or []
     own_scales = choice.plot in ("curves", "lollipop") and "estimand" in apart

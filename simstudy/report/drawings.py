@@ -98,7 +98,7 @@ def _content(choice: FigureChoice, stored: Stored) -> dict[str, bytes]:
 
 
 def _arguments(function: Callable[..., Any], stored: Stored) -> dict[str, Any]:
-    """Each figure reads its own frames, so that none can change another's."""
+    """The tables that a figure's function asks for, read afresh so that it may change them."""
     arguments = {}
     for name, parameter in inspect.signature(function).parameters.items():
         variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
@@ -138,7 +138,10 @@ def _open_figures() -> set[int]:
 
 
 def _where(function: Callable[..., Any], error: Exception) -> str:
-    """The last line of the function's own file that the error passed, or else its first line."""
+    """The file and line to blame for an error in a user's figure.
+
+    That is the traceback's last line in the function's own file, or else the function's first.
+    """
     code = getattr(inspect.unwrap(getattr(function, "func", function)), "__code__", None)
     if code is None:
         return ""

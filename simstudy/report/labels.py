@@ -53,7 +53,7 @@ def fit(text: str, room: float, lines: int = 3, size: float = SMALL) -> str:
 
 
 def fit_apart(names: Sequence[str], room: float, lines: int, size: float = SMALL) -> list[str]:
-    """`fit` for each name. If that would make two alike, the words that all share go instead."""
+    """`fit` for each name. If cutting would make two alike, drop the words that all share."""
     texts = [fit(name, room, lines, size) for name in names]
     if len(set(texts)) == len(set(names)):
         return texts
@@ -105,7 +105,10 @@ class RowNames:
 
 
 def _stacked(names: Sequence[str], slot: float, room: float) -> tuple[range, list[str]]:
-    """Names set one against the next like lines of text: every few, if all will not fit."""
+    """The positions and texts of names that stand `slot` apart, like lines on a page.
+
+    If they would overlap, only every second or third name, and so on, is kept.
+    """
     positions = range(0, len(names), math.ceil(text_height("") / slot))
     lines = max(1, min(3, int(slot / text_height(""))))
     named = names[:: positions.step]
@@ -115,7 +118,10 @@ def _stacked(names: Sequence[str], slot: float, room: float) -> tuple[range, lis
 
 
 class NumberTicks(ScalarFormatter):
-    """Ticks that carry their own power of ten, as one in a corner gets lost or hits a title."""
+    """Tick labels that each show their power of ten.
+
+    Matplotlib writes it once in a corner, where it is overlooked or runs into a title.
+    """
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         plain = super().__call__(x, pos)
@@ -137,7 +143,7 @@ def compact(value: float, digits: int) -> str:
 
 
 def space_x_ticks(axes: Axes, width: float) -> None:
-    """As many numbers along an x axis `width` long, its limits set, as have room."""
+    """Give an x axis that is `width` long as many ticks as have room. Set its limits first."""
     formatter = NumberTicks()
     axes.xaxis.set_major_formatter(formatter)
     low, high = axes.get_xlim()

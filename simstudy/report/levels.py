@@ -26,7 +26,7 @@ class LevelSet(NamedTuple):
 
     @property
     def title(self) -> str:
-        """What `names` leaves unsaid."""
+        """The axis label that goes with `names`; empty if they name their own columns."""
         return column_label(self.columns[0]) if len(self.columns) == 1 else ""
 
     def names(self) -> list[str]:
@@ -88,7 +88,7 @@ def _is_code(value: Any) -> bool:
 
 
 def throughout(settings: Iterable[tuple[str, Any]]) -> list[str]:
-    """A table's note on the columns that it leaves out for having one level; none if none has."""
+    """A note such as "Throughout: n = 20.", for columns with one level; [] if there are none."""
     parts = [f"{label(name)} = {level_label(name, value)}" for name, value in settings]
     return [f"Throughout: {', '.join(parts)}."] * bool(parts)
 

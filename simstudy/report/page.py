@@ -103,7 +103,7 @@ def _summary_tables(stored: Stored, summary: pd.DataFrame) -> dict[str, Any]:
 
 
 def _against_reference(stored: Stored, paired: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
-    """The reference as the summary names it, in the study's labels, and the others' rows."""
+    """The reference's name in the study's labels, and the paired rows of all other methods."""
     named = [name for name in paired["compared_with"].unique() if name]
     methods = levels_of(paired, stored.method_keys)
     phrases = dict(zip(methods.stored_names(), methods.phrases(), strict=True))
@@ -114,7 +114,7 @@ def _against_reference(stored: Stored, paired: pd.DataFrame) -> tuple[list[str],
 
 
 def _figure(figures: Path, choice: FigureChoice, problems: Mapping[str, str]) -> dict[str, Any]:
-    """What `draw_figure` left of a figure."""
+    """What the template needs to show a figure: its files or table, or else what went wrong."""
     shown = {"name": choice.name, "caption": choice.caption, "problem": problems.get(choice.name)}
     if shown["problem"]:
         return shown
@@ -144,7 +144,10 @@ def rich(text: str) -> Markup:
 
 
 def _for_the_script(table: PageTable) -> dict[str, Any]:
-    """What the script needs and the HTML does not say. A cell's LaTeX is 0 if it is its text."""
+    """What the page's export buttons need beyond the HTML: LaTeX, and the constant columns.
+
+    To keep the page small, a cell whose LaTeX equals its text is sent as 0.
+    """
     pieces = latex.for_the_page(table.sheet)
     columns = table.sheet.columns[len(table.sheet.stub) :]
     for piece, column in zip(pieces["columns"], columns, strict=True):

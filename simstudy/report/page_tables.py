@@ -64,7 +64,7 @@ def _wide(name: str, summary: pd.DataFrame, keys: list[str], measures: Sequence[
 
 
 def _measure_column(measure: str, rows: pd.DataFrame, counts: pd.DataFrame) -> SheetColumn:
-    """Counts that differ from the row's stand beside the number."""
+    """A measure's column. A number that lost more runs than its row shows gets a note of them."""
     entries, at = [Entry("")] * len(counts), rows["run_row"].to_numpy()
     found = _estimates(rows)
     for word in ("failed", "excluded"):
@@ -175,7 +175,7 @@ def _a_row_each(
 def _table(
     name: str, stub: list[SheetColumn], columns: list[SheetColumn], notes: list[str], size: int
 ) -> PageTable:
-    """The generator's column and the factors' go to a note if they have a single level."""
+    """Put a table together. Generator and factor columns with one level become a note."""
     constant = [c for c in stub if c.name not in ("method", "measure") and len(set(c.entries)) == 1]
     constant = constant if size > 1 else [c for c in constant if c.name == "generator"]
     notes = throughout((column.name, column.entries[0].text) for column in constant) + notes

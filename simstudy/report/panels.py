@@ -95,7 +95,10 @@ def in_order_of(titles: Titles, levels: LevelSet) -> LevelSet:
 
 
 def _columns(levels: LevelSet, most: int) -> int:
-    """Rows that line up with the factors if they can, and else rows of about equal length."""
+    """How many panels go in a row, up to `most`.
+
+    If it can, each row holds one level of the first factors. Otherwise the rows are about equal.
+    """
     rows = math.ceil(levels.size / most)
     for depth in range(1, len(levels.columns) if rows > 1 else 0):
         lengths = set(Counter(str(values[:depth]) for values in levels.values).values())
@@ -130,7 +133,7 @@ def _titles(levels: LevelSet, titles: Titles) -> list[str]:
 
 
 def _filled(template: str, columns: list[str], values: tuple[Any, ...]) -> str:
-    """A title from a template, in whose mathematics only empty braces are a field."""
+    """Fill in a template such as "Decay {}". Inside mathematics, only an empty {} is filled."""
     braces = re.compile(r"\{\}|[{}]")
     template = MATHS.sub(lambda m: braces.sub(lambda b: (b[0] * 2)[:2], m[0]), template)
     return template.format(*map(level_label, columns, values))

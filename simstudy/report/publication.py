@@ -192,7 +192,7 @@ def preload(page: bool = True) -> None:
 
 def captions(results: Path, own: Mapping[str, str]) -> dict[str, str]:
     """The caption of every figure, in order. `own` has the docstrings of the study's figures."""
-    chosen = _choices(_opened(results), dict.fromkeys(own, print))
+    chosen = _choices(_opened(results), dict.fromkeys(own, print))  # any function serves
     return {n: marked(own[n]) if n in own else choice.caption for n, choice in chosen.items()}
 
 
@@ -206,6 +206,7 @@ def _opened(results: Path) -> Stored:
 
 @lru_cache(maxsize=1)
 def _stored(results: Path, state: object) -> Stored:
+    """`state` is only a part of the cache's key, so that changed files are read again."""
     return Stored(results)
 
 

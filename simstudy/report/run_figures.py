@@ -95,7 +95,10 @@ def _metric_boxes(stored: Stored, cells: pd.DataFrame, metric: str) -> Iterator[
 def _furthest(
     stored: Stored, cells: pd.DataFrame, distance: pd.Series, count: int
 ) -> tuple[LevelSet, str]:
-    """The cells with the greatest distance, and the start of a sentence if there are others."""
+    """The `count` cells with the greatest `distance`, and how a caption begins to say so.
+
+    That text is empty if no cell is left out.
+    """
     columns = Arrangement.of(cells, stored).columns or list(cells.filter(["method"]))
     chosen = levels_of(cells.loc[distance.nlargest(count).index], columns)
     return chosen, f" Of {len(cells):,} cells, these are the {count}" * (len(cells) > count)
@@ -127,7 +130,7 @@ def _standard_errors(stored: Stored) -> Iterator[FigureChoice]:
 
 
 def _agreement(stored: Stored, cells: pd.DataFrame) -> Iterator[FigureChoice]:
-    """Against the reference, the methods whose estimates differ from its own."""
+    """Figures that compare the reference with the methods that differ most from it in spread."""
     _, methods, scenarios = Arrangement.of(cells, stored)
     if methods.size < 2 or "replicate" not in stored.columns(stored.outputs):
         return

@@ -11,19 +11,20 @@ OTHERS = "(other messages)"
 
 
 def failures(stored: Stored) -> pd.DataFrame:
-    """The runs that are not "ok", partial ones too, counted as `messages` counts them."""
+    """Count the runs whose status is not "ok", partial ones too. See `messages` for the columns."""
     return messages(stored, "run_message", "run_status", "ok")
 
 
 def warnings(stored: Stored) -> pd.DataFrame:
-    """Counted likewise, with each run's warnings as its message and "warning" as its status."""
+    """Count the runs that gave warnings, under the status "warning". See `messages`."""
     return messages(stored, "run_warnings", "run_warnings", "")
 
 
 def messages(stored: Stored, column: str, test: str, fine: str) -> pd.DataFrame:
-    """By cell, `run_status` and `run_message`: their number `run_count`, and the least `replicate`.
+    """Count the runs whose column `test` is not `fine`, by their message in `column`.
 
-    It counts the runs whose column `test` is not `fine`. Past a limit, messages are pooled.
+    There is a row for each cell, `run_status` and `run_message`, with `run_count` and the first
+    `replicate`. Messages beyond the first `MAX_MESSAGES` are counted together.
     """
     keys = [*stored.cell_keys, "run_status", "run_message"]
     known: set[str] = set()

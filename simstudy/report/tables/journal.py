@@ -120,7 +120,7 @@ def journal_sheet(summary: pd.DataFrame, measures: Columns, columns: Columns, mc
 
 
 def _chosen(summary: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
-    """The rows of these measures that have a value or have lost it, in the measures' order."""
+    """The rows of these measures, ordered by measure. A row without a value stays if all failed."""
     require(summary, ["measure", "value"])
     fills = {"mcse": np.nan, "n_ok": 0, "n_failed": 0}
     summary = analysis.upgraded(

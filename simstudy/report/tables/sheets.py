@@ -76,7 +76,7 @@ class Sheet(NamedTuple):
         return found if any(group for group, _ in found) else []
 
     def without_repeats(self) -> "Sheet":
-        """On a single page, a row leaves out the first levels that it shares with the one above."""
+        """If the table fits a page, blank the first levels that a row shares with the one above."""
         lines = sum(1 + any("\n" in entry.text for entry in row) for row in self.rows())
         stub = self.stub[:-1] if lines <= ONE_PAGE else []
         columns, same = list(self.columns), [False] + [True] * (self.size - 1)
@@ -113,7 +113,7 @@ def _level(column: str, value: Any) -> Entry:
 
 
 def to_frame(sheet: Sheet) -> pd.DataFrame:
-    """The sheet's text. The frame carries the sheet too, for as long as nobody changes it."""
+    """The sheet's text as a frame. `attrs` holds the sheet, for `from_frame` to recover."""
     frame = pd.DataFrame([[unmarked(e.whole) for e in row] for row in sheet.rows()])
     pairs = [(unmarked(column.group), unmarked(column.heading)) for column in sheet.columns]
     frame.columns = pd.MultiIndex.from_tuples(pairs) if sheet.groups() else [h for _, h in pairs]
