@@ -14,9 +14,8 @@ from pathlib import Path
 from time import monotonic
 from typing import IO, Any
 
-from tqdm import tqdm
-
 from simstudy.engine import slurm
+from simstudy.engine.progress import Progress
 from simstudy.engine.supervisor import say
 from simstudy.storage import write_atomically
 from simstudy.store import claims
@@ -144,7 +143,7 @@ class _Bar:
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name, self.folder = name, folder
-        self._bar: tqdm | None = None
+        self._bar: Progress | None = None
         self._jobs: dict[str, Any] = {}
         self._queue = ""
 
@@ -158,23 +157,12 @@ class _Bar:
                 say([f"{self.name}: jobs: {queue}"])
             self._queue = queue
             return
-        if self._bar is None:
-            self._bar = tqdm(
-                desc=self.name,
-                total=total,
-                unit="run",
-                unit_scale=total >= 100_000,
-                smoothing=0,
-                miniters=0,
-                mininterval=0.2 if sys.stderr.isatty() else 30,
-            )
-        self._bar.set_postfix_str(queue and f"jobs: {queue}", refresh=False)
-        self._bar.update(max(0, sum(marks.progress_by_job(self.folder).values()) - self._bar.n))
+        self._bar = self._bar or Progress(self.name, total)
+        self._bar.show(sum(marks.progress_by_job(self.folder).values()), queue and f"jobs: {queue}")
 
     def close(self) -> None:
         if self._bar is not None:
             with suppress(OSError):
-                self._bar.set_postfix_str("", refresh=False)
                 self._bar.close()
 
 

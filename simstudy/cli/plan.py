@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     with arguments.supervisor_of(args) as supervisor:
         from simstudy.engine.plan import Plan
-        from simstudy.engine.setups import Unprepared
+        from simstudy.engine.request import Unprepared
         from simstudy.store.claims import refuse_other_owner
 
         refuse_other_owner(supervisor.results, supervisor.study.file)

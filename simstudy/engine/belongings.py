@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from simstudy.engine.supervisor import Supervisor
 from simstudy.keys import inputs, source
-from simstudy.keys.code import reach_of
+from simstudy.keys.inspection import reach_of
 from simstudy.keys.packages import is_local
 from simstudy.study.definition import Definition
 from simstudy.study.errors import StudyError

@@ -10,8 +10,8 @@ from typing import Any
 from simstudy.engine import loading, pickling
 from simstudy.engine.origin import Loaded, Origin
 from simstudy.engine.pool import Pool, interruptible
-from simstudy.keys.code import inspect_study
 from simstudy.keys.digests import digest
+from simstudy.keys.inspection import inspect_study
 from simstudy.keys.machine import machine
 from simstudy.keys.modules import syntax_of
 from simstudy.keys.packages import is_local

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, nullcontext, redirect_stdout, suppress
 from copy import copy
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,9 +21,10 @@ from simstudy.engine.calling.reads import Reads
 from simstudy.engine.calling.watch import Fatal, Watch
 from simstudy.engine.grid import Grid
 from simstudy.engine.origin import Loaded, Origin
+from simstudy.engine.request import Request, Unprepared
 from simstudy.keys import inputs, settings, source
-from simstudy.keys.code import Found, inspect_study
 from simstudy.keys.digests import digest
+from simstudy.keys.inspection import Found, inspect_study
 from simstudy.keys.machine import machine
 from simstudy.keys.packages import platform_versions
 from simstudy.store import setups as stored_setups
@@ -35,18 +35,7 @@ from simstudy.study.checks import check_study
 from simstudy.study.design import Design, Task
 from simstudy.study.errors import StudyError
 from simstudy.study.names import STANDARD
-from simstudy.study.roles import Added, Role, whole_number
-
-
-@dataclass(frozen=True)
-class Request:
-    """Which design is wanted. `token` is new for each command; see `settings.function_key`."""
-
-    out: Path
-    seed: int | None
-    replicates: int | None
-    token: str
-    added: Added = field(default_factory=dict)
+from simstudy.study.roles import Role, whole_number
 
 
 class Host:
@@ -95,11 +84,11 @@ class Host:
         """What this process has loaded."""
         return Loaded(self.study.outline(), self.codes, self._texts, machine())
 
-    def design(self, request: Request) -> Design | setups.Unprepared:
+    def design(self, request: Request) -> Design | Unprepared:
         """The design, if the setups' outputs and the steps' names are stored."""
         try:
             return self._build(request, may_compute=False)[0]
-        except setups.Unprepared as missing:
+        except Unprepared as missing:
             return missing
 
     def prepare(self, request: Request, check: bool, force: bool, fatal: Fatal) -> list[str]:

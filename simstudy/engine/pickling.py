@@ -17,7 +17,7 @@ import numpy as np
 
 from simstudy.engine.loading import remember
 from simstudy.keys.cells import Statement, settings_in_cells
-from simstudy.keys.code import library_settings
+from simstudy.keys.inspection import library_settings
 from simstudy.keys.modules import Namespace, syntax_of
 from simstudy.store import setups
 from simstudy.study import streams

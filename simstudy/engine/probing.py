@@ -1,7 +1,6 @@
 """Reading one measure at levels of a factor that the study file need not list."""
 
 import math
-import sys
 import tempfile
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -9,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
-from tqdm import tqdm
 
 from simstudy.analysis.crossing import Reading
 from simstudy.engine import migration, packing, tables
 from simstudy.engine.plan import Plan
+from simstudy.engine.progress import Progress
 from simstudy.engine.supervisor import Supervisor, Wishes, say
 from simstudy.measures import describe
 from simstudy.study import levels
@@ -159,9 +158,8 @@ class Prober:
         jobs, total = supervisor.pool.jobs, sum(task.size for task in plan.missing)
         parts = math.ceil(4 * jobs / len(plan.missing)) if jobs > 1 else 1
         tasks = [part for task in plan.missing for part in packing.split(task, parts)]
-        every = 0.2 if sys.stderr.isatty() else 30
-        with tqdm(desc="solve", total=total, unit="run", delay=2, mininterval=every) as bar:
-            written = supervisor.compute(plan, tasks, lambda done: bar.update(done - bar.n))
+        with Progress("solve", total, delay=2) as bar:
+            written = supervisor.compute(plan, tasks, bar.show)
         return Plan(design, [*plan.chunks, *written])
 
 

@@ -13,7 +13,8 @@ from typing import Any
 from simstudy.engine.calling import copies
 from simstudy.engine.calling.calls import Caller, Outcome, Runs
 from simstudy.engine.calling.noticed import Noticed
-from simstudy.keys import code, inputs, settings
+from simstudy.engine.request import Unprepared
+from simstudy.keys import inputs, inspection, settings
 from simstudy.keys.digests import digest
 from simstudy.keys.machine import machine
 from simstudy.keys.values import Describer
@@ -29,15 +30,6 @@ from simstudy.study.roles import Role
 
 CHEAP_SECONDS = 2.0  # A setup that takes no longer is run again to check it.
 Outputs = dict[str, SetupOutput]
-
-
-class Unprepared(Exception):
-    """A setup or a step must be called before the study's runs are even known."""
-
-    @property
-    def role(self) -> Role:
-        """That function, without its code."""
-        return self.args[0]
 
 
 @dataclass
@@ -202,7 +194,7 @@ class Setups:
 
     def _entry(self, role: Role, value: Any) -> dict[str, Any]:
         """An output counts by its content, and by any code or variables that it refers to."""
-        reach = code.reach_of(self.study, role)
+        reach = inspection.reach_of(self.study, role)
         found = reach.fingerprint(value)
         referred = [reach.finish(), reach.modules.versions if not found.plain else {}]
         whole = self.identities[str(role)] if reach.unreadable or reach.sourceless else ""

@@ -10,7 +10,7 @@ from time import monotonic
 
 from simstudy.engine.calling.evaluate import Evaluator
 from simstudy.engine.grid import Grid
-from simstudy.engine.setups import Unprepared
+from simstudy.engine.request import Unprepared
 from simstudy.keys.digests import digest
 from simstudy.keys.settings import setups_key
 from simstudy.store import files

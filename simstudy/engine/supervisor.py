@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from simstudy.engine import check, drawing, migration, packing, slurm, tables, underway
-from simstudy.engine.host import Request
 from simstudy.engine.keeper import Keeper
 from simstudy.engine.pilot import Pilot
 from simstudy.engine.plan import Plan
 from simstudy.engine.pool import Pool
+from simstudy.engine.progress import Progress
 from simstudy.engine.repeats import Repeats
-from simstudy.engine.setups import Unprepared
+from simstudy.engine.request import Request, Unprepared
 from simstudy.engine.worker import Worker
 from simstudy.store import chunks, claims, files
 from simstudy.store.chunks import Chunk
@@ -185,15 +185,12 @@ class Supervisor:
         """Compute all that is missing in this pool, behind a progress bar."""
         if not plan.missing:
             return plan
-        from tqdm import tqdm
-
         total = sum(task.size for task in plan.missing)
-        shown = {"unit_scale": total >= 100_000, "mininterval": 0.2 if sys.stderr.isatty() else 30}
-        with tqdm(desc=self.study.name, total=total, unit="run", delay=1, **shown) as bar:
+        with Progress(self.study.name, total, delay=1) as bar:
             plan, jobs, _ = self.pilot(plan, IN_POOL, self.pool.jobs, keep_going)
             tried = total - sum(task.size for task in plan.missing)
             tasks = (task for job in jobs for task in job.tasks)
-            written = self.compute(plan, tasks, lambda done: bar.update(tried + done - bar.n))
+            written = self.compute(plan, tasks, lambda done: bar.show(tried + done))
         return Plan(plan.design, [*plan.chunks, *written])
 
     def update(
