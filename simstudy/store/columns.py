@@ -8,6 +8,7 @@ import json
 import numbers
 import pickle
 from collections.abc import Collection, Iterator, Mapping
+from operator import attrgetter
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -97,7 +98,7 @@ def encode(
                 encoded[key] = Values(np.arange(len(column)), values)
                 lost |= set() if key.form else {name}
                 continue
-        if types == {np.ndarray} and name not in keep and all(array.ndim for array in column):
+        if types == {np.ndarray} and name not in keep and all(map(attrgetter("ndim"), column)):
             lost.add(name)
             continue
         found: dict[Column, dict[int, Any]] = {}

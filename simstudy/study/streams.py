@@ -70,9 +70,14 @@ def generators(rows: np.ndarray) -> list[np.random.Generator]:
 
 def seed_globals(words: np.ndarray) -> None:
     """Seed `np.random`, `random` and R, each differently."""
-    R_STREAM.state = words.tobytes()
+    seed_r(words)
     np.random.seed(words[:2].copy().view(np.uint32))
     random.seed(words[2:].tobytes())
+
+
+def seed_r(words: np.ndarray) -> None:
+    """Seed R alone."""
+    R_STREAM.state = words.tobytes()
 
 
 def is_global(value: object) -> bool:

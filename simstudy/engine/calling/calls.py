@@ -238,12 +238,13 @@ class Caller:
         seeds = runs.seeds() if seed_globals or "rng" in role.parameters else np.empty(0)
         results: list[Any] = []
         seconds, failures, noted = [], {}, {}
+        seed = streams.seed_r if isinstance(role.function, ScriptFunction) else global_streams.seed
         is_metric, hand_on = role.kind == "metric", self._hand_on
         next_question = monotonic() + ASK_EVERY if enough else math.inf
         rows = self._rows(runs, seeds)
         for row, (number, arguments) in enumerate(zip(runs.numbers, rows, strict=False)):
             if seed_globals:
-                global_streams.seed(seeds[row])
+                seed(seeds[row])
             finish_trace = tracing.begin(role, arguments.get("rng")) if traced else None
             result: Any = Absent
             began = monotonic()
