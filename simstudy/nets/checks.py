@@ -34,7 +34,7 @@ def check_hidden(hidden: Any) -> tuple[int, ...]:
     return (units,) if (units := check_count("hidden", hidden, 0)) else ()
 
 
-def check_numbers(name: str, values: Any) -> Array:
+def check_numbers(name: str, values: Any, finite: bool = True) -> Array:
     """A float64 array, copied only if it must be converted."""
     try:
         array = np.asarray(values)
@@ -43,8 +43,7 @@ def check_numbers(name: str, values: Any) -> Array:
         array = array.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
-    cells = array.ravel(order="K")
-    if not np.isfinite(np.vdot(cells, cells)):  # one quick pass, with no array to allocate
+    if finite and not are_finite(array):
         places = np.argwhere(~np.isfinite(np.atleast_1d(array)))
         if not len(places):
             raise ValueError(f"{name} has values too large to square, near 1e154 or beyond")
@@ -55,8 +54,14 @@ def check_numbers(name: str, values: Any) -> Array:
     return array
 
 
-def check_inputs(X: Any) -> Array:
-    X = check_numbers("X", X)
+def are_finite(array: Array) -> bool:
+    """Whether the numbers and their squares are; in one quick pass, with no array to allocate."""
+    cells = array.ravel(order="K")
+    return bool(np.isfinite(np.vdot(cells, cells)))
+
+
+def check_inputs(X: Any, finite: bool = True) -> Array:
+    X = check_numbers("X", X, finite)
     if X.ndim != 2:
         raise ValueError(f"X must have a row a case and a column an input; its shape is {X.shape}")
     return X

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from simstudy.nets.checks import check_inputs
+from simstudy.nets.checks import are_finite, check_inputs
 from simstudy.nets.lanes import Array, lane_arithmetic, read_only
 from simstudy.nets.network import Network
 from simstudy.nets.outputs import OUTPUTS
@@ -95,7 +95,7 @@ class Fit:
         ndarray
             In the units of y, and a vector if y was one. A diverged fit predicts NaN.
         """
-        X = self._check(X)
+        X = self._check(X, finite=False)
         predictions = np.empty((len(X), self.network.sizes[-1]))
         with lane_arithmetic():
             for rows, scores in self._scores(X):
@@ -151,12 +151,14 @@ class Fit:
         if scale.foldable:
             layers[0] = scale.fold(layers[0])
         for first in range(0, len(X), size := 2 * self.network.block):  # half a Pass's buffers
-            block = X[first : first + size]
-            inputs = np.ascontiguousarray(block).T if scale.foldable else scale.rows(block)
+            block = np.ascontiguousarray(X[first : first + size])
+            if not are_finite(block):  # Checked here, it comes into the cache for the product too.
+                check_inputs(X)
+            inputs = block.T if scale.foldable else scale.rows(block)
             yield slice(first, first + size), self.network.scores(layers, inputs[None])[0]
 
-    def _check(self, X: Any) -> Array:
-        X = check_inputs(X)
+    def _check(self, X: Any, finite: bool = True) -> Array:
+        X = check_inputs(X, finite)
         if X.shape[1] != self.network.sizes[0]:
             raise ValueError(
                 f"X has {X.shape[1]} columns, but the network has {self.network.sizes[0]} inputs"

@@ -30,6 +30,10 @@ def test_bad_inputs_are_named(X, y, fit_one):
         fit_one(X, y).predict(X[:, :2])
     with pytest.raises(ValueError, match="missing or infinite"):
         fit_one(X, y).predict([[0, np.inf, 0]])
+    late = np.zeros((50_000, 3))
+    late[[40_000, 49_999], 1] = np.nan
+    with pytest.raises(ValueError, match=r"2 missing or infinite values, the first at X\[40000, 1"):
+        fit_one(X, y).predict(late)
 
 
 @pytest.mark.parametrize("activation", ["logistic", "tanh", "relu", "identity"])

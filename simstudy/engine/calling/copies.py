@@ -62,7 +62,7 @@ def for_batch(values: list[Any]) -> list[Any]:
         values, types = [first] * len(values), {np.ndarray}
     for value in values:
         if type(value) is np.ndarray:
-            value.setflags(False)  # With the keyword `write`, it takes twice as long.
+            value.setflags(False)  # type: ignore[call-arg]  # With `write=`, it is half as fast.
     if types == {np.ndarray}:
         return list(values)
     # A table may be large. From version 3, pandas copies a view of one only when it is written to.
