@@ -68,7 +68,7 @@ def long_frame(
     cell, which = np.nonzero(shown)
     numbers = {name: grid[shown] for name, grid in grids.items()}
     paired = np.array([measure.paired for measure in measures.values()], bool)[which]
-    caution = _cautions(numbers, absurd[shown])
+    caution = cautions_of(numbers, absurd[shown])
     if pairing:
         caution[paired & (pairing.reference < 0)[cell]] = UNEQUAL
         caution[paired & pairing.absent[cell]] = NOT_COMPARED
@@ -94,7 +94,8 @@ def lost_many(n_ok: np.ndarray, n_failed: np.ndarray, value: np.ndarray) -> np.n
     return (n_failed > MOST_LOST * (n_ok + n_failed)) & (~np.isnan(value) | (n_ok == 0))
 
 
-def _cautions(numbers: Mapping[str, np.ndarray], absurd: np.ndarray) -> np.ndarray:
+def cautions_of(numbers: Mapping[str, np.ndarray], absurd: np.ndarray) -> np.ndarray:
+    """For each number: its loss if that is over 1%, and then its sentence in `absurd`."""
     n_ok, n_failed, value = numbers["n_ok"], numbers["n_failed"], numbers["value"]
     caution = np.where(np.isfinite(value), absurd, "")
     at = np.flatnonzero(lost_many(n_ok, n_failed, value))

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.cells import as_levels, find_cells, first_of, matching, names, require
+from simstudy.analysis.columns import cautions_of
 from simstudy.analysis.grouped import Grouped
 from simstudy.analysis.means import Measured
+from simstudy.analysis.ordered import median_and_cautions, metric_cautions
 from simstudy.analysis.outputs import Outputs, outputs_in
 from simstudy.analysis.own import OwnMeasure
 from simstudy.analysis.paired import Pairing
@@ -59,7 +61,8 @@ def paired_differences(
     -------
     DataFrame
         The columns `by`, `between`, a `versus_` column for each of `between`, `value` (the level
-        less the one that it is set against), `mcse`, `n_ok`, `n_failed` and `n_excluded`.
+        less the one that it is set against), `mcse`, `n_ok`, `n_failed`,
+        `n_excluded`, and a `caution` as in a summary.
 
     Examples
     --------
@@ -73,23 +76,29 @@ def paired_differences(
     own = next((name for name in measures or {} if name in (measure, measure.split("[")[0])), None)
     is_column = own is None and measure in runs
     grouped = Grouped(runs, by + between, [measure] if is_column else outputs_in(runs))
+    absurd: dict[int, str] = {}
     if measures and own:
         outputs = Outputs(grouped, level, null)
         compare = _of_own(OwnMeasure(own, measures[own], outputs, seed), measure)
     elif is_column:
         read, gives = partial(grouped.read, name=measure), grouped.gives_metric(measure)
         compare = partial(Pairing.difference, read=read, gives=gives)
+        absurd = metric_cautions(grouped, [measure])[measure]
     else:
         built_in = measure if measure in MEASURES else measure.removeprefix("estimate_")
         if built_in not in MEASURES:
             require([measure], [*MEASURES, *(measures or {}), *runs.columns], "measure or column")
-        compare = _of_built_in(built_in, Outputs(grouped, level, null), seed)
+        compare = _of_built_in(built_in, outputs := Outputs(grouped, level, null), seed)
+        absurd = median_and_cautions(outputs)[1].get(built_in, {})
     frames = []
     for versus, shown in _comparisons(grouped.cells, by, between, reference):
         pairing = Pairing(grouped, versus, shown)
         others = grouped.cells[between].take(versus).add_prefix("versus_").reset_index(drop=True)
         numbers = compare(pairing).columns(grouped.total, pairing.n_excluded)
-        frames.append(grouped.cells.join(others).assign(**numbers)[shown & grouped.shown])
+        of_pair = pairing.with_references(absurd)
+        said = np.array([of_pair.get(cell, "") for cell in range(len(versus))], object)
+        frame = grouped.cells.join(others).assign(**numbers, caution=cautions_of(numbers, said))
+        frames.append(frame[shown & grouped.shown])
     return pd.concat(frames).sort_index(kind="stable").reset_index(drop=True)
 
 

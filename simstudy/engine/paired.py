@@ -51,7 +51,13 @@ def comparison(
     shown = table.drop(columns=[*analysis.RESULT_COLUMNS], errors="ignore").astype(object)
     shown = shown.where(shown.notna(), "")
     shown["difference (MCSE)"] = [analysis.format_estimate(*pair) for pair in pairs]
-    return str(shown.join(table[counts]).to_string(index=False))
+    shown = shown.join(table[counts])
+    if not (cautions := table["caution"][table["caution"] != ""]).empty:
+        marks = {text: f"!{number}" for number, text in enumerate(cautions.unique(), 1)}
+        notes = [f"{mark} {text}" for text, mark in marks.items()]
+        shown["caution"] = [marks.get(text, "") for text in table["caution"]]
+        return "\n".join([shown.to_string(index=False), "", *notes])
+    return str(shown.to_string(index=False))
 
 
 def _columns(stored: dict[str, Any], runs: pd.DataFrame, *kinds: str) -> list[str]:

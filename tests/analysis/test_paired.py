@@ -24,7 +24,8 @@ def test_only_replicates_where_both_succeeded_are_used():
             "run_status": ["ok"] * 4 + ["error", "ok", "ok", "error"],
         }
     )
-    assert paired_differences(runs, "loss").to_numpy().tolist() == [["b", "a", 2, 1, 2, 2, 0]]
+    found = paired_differences(runs, "loss").to_numpy().tolist()
+    assert found == [["b", "a", 2, 1, 2, 2, 0, "Lost 2 of 4 runs."]]
 
 
 @given(st.integers(0, 1000), st.integers(1, 3))

@@ -147,6 +147,22 @@ def test_compare_pairs_methods_or_levels(project, between, difference):
     assert f" {difference} (0) " in project.command("compare", "toy", "a", "--between", between)
 
 
+@pytest.mark.parametrize("measure", ["bias", "estimate"])
+def test_compare_marks_a_difference_that_lost_runs_or_rests_on_an_absurd_one(project, measure):
+    body = """
+    @study.method(k=[1, 2])
+    def m(x, n, k, replicate):
+        assert (n, k, replicate) != (5, 2, 0)
+        return {"estimate": 1e9 if (n, k, replicate) == (10, 1, 7) else x[k]}
+    """
+    project.write(body, "replicates=50").run()
+    *table, _, lost, absurd = project.command("compare", "toy", measure).splitlines()
+    assert [line.split()[-1] for line in table] == ["caution", "!1", "!2"]
+    assert lost == "!1 Lost 1 of 50 runs."
+    assert absurd.startswith("!2 ")
+    assert "1e+09 in replicate 7" in absurd
+
+
 def test_clean_deletes_only_superseded_chunks(project):
     project.write(MEAN).run()
     old = project.chunks()
