@@ -1,7 +1,6 @@
 """Summarize a table of simulation results that was made elsewhere."""
 
 import argparse
-import re
 import shutil
 import sys
 import tempfile
@@ -39,7 +38,6 @@ class Once(argparse.Action):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser._negative_number_matcher = re.compile(r"-\.?\d")  # Else -1e-3 is taken for a flag.
     parser.register("action", None, Once)
     parser.usage = "%(prog)s FILE [options]"
     parser.add_argument("file", type=Path, metavar="FILE", help="CSV, Parquet, Excel, Stata or R")

@@ -6,7 +6,6 @@ import inspect
 import io
 import linecache
 import math
-import sys
 import traceback
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -36,7 +35,7 @@ def statements_to_repeat(namespaces: Iterable[Namespace]) -> tuple[list[Statemen
             continue
         lines = [
             line
-            for frame, line in traceback.walk_stack(sys._getframe())
+            for frame, line in traceback.walk_stack(inspect.currentframe())
             if frame.f_globals is names and frame.f_code.co_name == "<module>"
         ]
         parsed = syntax_of(names["__file__"], names)

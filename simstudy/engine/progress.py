@@ -22,7 +22,7 @@ class Progress:
     def show(self, done: int, remark: str = "") -> None:
         """Show how many runs are done in all."""
         if self._bar is None:
-            if (waited := monotonic() - self._began) < self._delay:
+            if monotonic() - self._began < self._delay:
                 return
             from tqdm import tqdm
 
@@ -34,10 +34,8 @@ class Progress:
                 smoothing=0,
                 miniters=0,
                 mininterval=0.2 if sys.stderr.isatty() else 30,
-                delay=self._delay,
+                initial=done,
             )
-            self._bar.start_t -= waited
-            self._bar.last_print_t -= waited
         self._bar.set_postfix_str(remark, refresh=False)
         self._bar.update(max(0, done - self._bar.n))
 
