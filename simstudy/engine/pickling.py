@@ -6,18 +6,18 @@ import inspect
 import io
 import linecache
 import math
+import sys
 import traceback
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-import numpy as np
-
 from simstudy.engine.loading import remember
+from simstudy.keys import libraries
 from simstudy.keys.cells import Statement, settings_in_cells
-from simstudy.keys.inspection import library_settings
 from simstudy.keys.modules import Namespace, syntax_of
+from simstudy.keys.packages import is_local
 from simstudy.store import setups
 from simstudy.study import streams
 from simstudy.study.definition import Definition
@@ -30,7 +30,7 @@ def statements_to_repeat(namespaces: Iterable[Namespace]) -> tuple[list[Statemen
     for names in namespaces:
         if not names.get("__file__", "").endswith(".py"):
             # One that failed in the notebook, as a misspelt one does, must not stop the workers.
-            for text, values in filter(can_be_pickled, settings_in_cells(names)):
+            for text, values in settings_in_cells(names):
                 found.append(Statement(f"try: {text}\nexcept Exception: pass", values))
             continue
         lines = [
@@ -43,15 +43,15 @@ def statements_to_repeat(namespaces: Iterable[Namespace]) -> tuple[list[Statemen
             Statement.of(ast.unparse(each), names)
             for each in parsed.settings_before(min(lines, default=math.inf))
         ]
-        found += (own := list(filter(can_be_pickled, own)))
+        found += (own := [each for each in own if can_be_pickled(each.values)])
         others |= len(own) < len(parsed.effects)
     return found, others
 
 
-def can_be_pickled(value: Any) -> bool:
-    """Whether a value can be sent as it is."""
+def can_be_pickled(values: Mapping[str, Any]) -> bool:
+    """Whether these named values can be sent."""
     try:
-        setups.dumps(value, streams.GLOBALS, buffers=[])
+        setups.dumps(values, streams.GLOBALS | _of_libraries(values), buffers=[])
     except Exception:
         return False
     return True
@@ -69,12 +69,16 @@ def to_pickle(
     cells = {name: entry[2] for name, entry in linecache.cache.items() if len(entry) == 4}
     texts = {role.file: "".join(cells.get(role.file, ())) for role in study.roles}
     by_name = {**streams.GLOBALS, **_to_make_again(modules, names)}
+    for values in (names, *(statement.values for statement in statements)):
+        by_name |= _of_libraries(values)
     fresh = [m for m in modules if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
     for module in fresh:
         cloudpickle.register_pickle_by_value(module)
     try:
-        sendable = {name: value for name, value in names.items() if can_be_pickled(value)}
-        return setups.dumps((study, texts, library_settings({}), statements, sendable), by_name)
+        sendable = {name: value for name, value in names.items() if can_be_pickled({name: value})}
+        return setups.dumps(
+            (study, texts, libraries.unusual_settings(), statements, sendable), by_name
+        )
     except Exception as error:
         raise StudyError(
             f"The study cannot be handed to a worker process: {error}. Open such a thing inside "
@@ -100,9 +104,7 @@ def from_pickle(content: bytes) -> Definition:
     for role in study.roles:
         own = getattr(inspect.unwrap(role.function), "__globals__", {})
         own.update(names if own.get("__name__") == "__main__" else {})
-    np.seterr(**settings.get("numpy", {}))
-    if "sklearn" in settings:
-        importlib.import_module("sklearn").set_config(**settings["sklearn"])
+    libraries.apply(settings)
     return study
 
 
@@ -116,16 +118,37 @@ def _to_make_again(modules: list[ModuleType], names: Mapping[str, Any]) -> dict[
     for module in modules:
         for name, value in vars(module).items():
             is_data = not isinstance(value, FunctionType | type | ModuleType)
-            if is_data and not name.startswith("__") and not can_be_pickled(value):
+            if is_data and not name.startswith("__") and not can_be_pickled({name: value}):
                 found[f"import {module.__name__} {name}"] = value
     return found
 
 
+def _of_libraries(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Installed modules, and their own objects such as mpmath's `mp`. A worker imports those."""
+    found = {}
+    for name, value in values.items():
+        if isinstance(value, ModuleType):
+            home, name = value.__name__, ""
+        else:
+            kind = value if isinstance(value, type) else type(value)
+            home = str(kind.__module__).partition(".")[0]
+        module = sys.modules.get(home)
+        installed = (file := getattr(module, "__file__", None)) and not is_local(file)
+        if (
+            installed
+            and home != "__main__"
+            and (vars(module).get(name) if name else module) is value
+        ):
+            found[f"import {home} {name}"] = value
+    return found
+
+
 class _Remade(dict[str, Any]):
-    """Gets the things that `_to_make_again` named."""
+    """Gets the things that `_to_make_again` and `_of_libraries` named."""
 
     def __missing__(self, key: str) -> Any:
         how, first, second = key.split(" ", 2)
         if how == "log":
             return self.setdefault(key, Path(second).open("a", buffering=1, encoding=first))
-        return getattr(importlib.import_module(first), second)
+        module = importlib.import_module(first)
+        return getattr(module, second) if second else module

@@ -2,14 +2,12 @@
 
 import inspect
 import os
-import sys
 import textwrap
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
+from simstudy.keys import libraries
 from simstudy.keys.cells import settings_in_cells
 from simstudy.keys.code import Code
 from simstudy.keys.digests import digest
@@ -22,7 +20,6 @@ from simstudy.study.estimator import is_estimator
 from simstudy.study.roles import Role
 
 MAX_HELPERS = 40
-_SKLEARN = {"transform_output": "default", "assume_finite": False, "enable_metadata_routing": False}
 
 
 @dataclass
@@ -36,27 +33,16 @@ class Found:
 def inspect_study(study: Definition, namespace: Namespace) -> tuple[dict[str, Code], Found]:
     """The code of each function, by names such as "method 'mean'"."""
     found, codes = Found(), {}
+    # A notebook has no top-level statements to go by, so libraries are asked for their state.
+    settings = {} if "__file__" in namespace else libraries.unusual_settings()
     for drawing in {role.kind == "figure" for role in study.roles}:
         effects = Reach(study, namespace)
         effects.add_effects(namespace, drawing)
         in_cells = [effects.describe(list(each)) for each in settings_in_cells(namespace)]
-        shared = [effects.finish(), sorted(effects.digits), library_settings(namespace), *in_cells]
+        shared = [effects.finish(), sorted(effects.digits), settings, *in_cells]
         for role in (role for role in study.roles if (role.kind == "figure") == drawing):
             codes[str(role)] = _inspect(study, role, effects, shared, found)
     return codes, found
-
-
-def library_settings(namespace: Namespace) -> dict[str, dict[str, Any]]:
-    """A notebook has no top-level statements to go by, so libraries are asked for their state."""
-    if "__file__" in namespace:
-        return {}
-    found = {"numpy": {name: how for name, how in np.geterr().items() if how == "raise"}}
-    if "sklearn" in sys.modules:
-        now = sys.modules["sklearn"].get_config()
-        found["sklearn"] = {
-            name: now[name] for name, usual in _SKLEARN.items() if now[name] != usual
-        }
-    return {library: settings for library, settings in found.items() if settings}
 
 
 def reach_of(study: Definition, role: Role) -> Reach:

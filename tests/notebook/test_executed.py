@@ -102,10 +102,10 @@ SETTINGS = [
         runs = study.run()
         print(runs["text"][0], runs["option"][0], runs["run_seconds"][0])
     """,
-    "for digits in (3, 5):\n    decimal.getcontext().prec = digits\n    show()",
-    "pd.set_option('no such option', 1)",
+    "for digits in (3, 5):\n    now = decimal.getcontext()\n    now.prec = digits\n    show()",
+    "pd.set_option('mode.no_such_option', 1)",
     "pd.set_option('compute.use_numexpr', False)\nshow()",
-    "pd.set_option('display.max_rows', 3)\nt = pd.DataFrame({'a': [1]}).set_index('a')\nshow()",
+    "pd.set_option('max_colwidth', 9)\nt = pd.DataFrame({'a': [1]}).set_index('a')\nshow()",
     "pd.reset_option('compute.use_numexpr')\nshow()",
 ]
 
