@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.engine import description, loading, pickling, setups, steps
-from simstudy.engine.calling import copies, global_streams
+from simstudy.engine.calling import copies, global_streams, nested
 from simstudy.engine.calling.calls import Caller
 from simstudy.engine.calling.evaluate import Evaluator
 from simstudy.engine.calling.reads import Reads
@@ -68,9 +68,7 @@ class Host:
         for function in found.caches:  # What one has read is in no key, unless it reads again.
             function.cache_clear()
         copies.share(found.streams)
-        global_streams.keep_joblib_here(
-            {name for code in self.codes.values() for name in code.imports}
-        )
+        self._imports = {name for code in self.codes.values() for name in code.imports}
         self.reads.codes = self.codes
         self.reads.declared = {str(role): role.options.files for role in self.study.roles}
         self.callers = {str(r): self._caller(place, r) for place, r in enumerate(self.study.roles)}
@@ -97,6 +95,7 @@ class Host:
         A setup may leave anything behind, so this process must compute no run afterwards.
         """
         self._require_files()
+        nested.send_whole(self._imports, sys.modules.get(loading.MODULE))
         self.watch.fatal, self.watch.fatal_batches = fatal
         notices = []
         _, found = self._build(request, may_compute=True)
@@ -115,6 +114,8 @@ class Host:
             for other in (other for other in fresh if other.role is call.role):
                 shutil.rmtree(other.folder, ignore_errors=True)
             raise call.role.unrepeatable(output)
+        if any(call.record["left"] for call in found.calls.values()):
+            self._build(request, may_compute=True)  # A repeat may have changed another's input.
         self.reads.news()  # To the runs, a file that a setup wrote is an input like any other.
         return notices
 
@@ -154,9 +155,10 @@ class Host:
         if self._evaluator is None:
             self._require_files()
             if self.study.timeout:  # An import inside a function must not count as its time.
-                for name in sorted({n for code in self.codes.values() for n in code.imports}):
+                for name in sorted(self._imports):
                     with suppress(Exception):
                         importlib.import_module(name)
+            nested.keep_here(self._imports)
             self._evaluator = self._evaluator_for(self._design)
         return self._evaluator
 

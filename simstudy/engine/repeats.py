@@ -152,19 +152,32 @@ class Repeats:
             s.role: (t.scenario, t.arms[0]) for t in tasks for s in design.arms[t.arms[0]].steps
         }
         for step, cell in cells.items():
-            if not self.codes[str(step)].seeds or step.options.fixed:
-                continue
-            runs = (Run(*cell, replicate) for replicate in (0, 1))
-            traces = [comparing.compute(self.pool[0], design, r, traced=True).trace for r in runs]
-            first, second = (trace.get(str(step), {}).get(0) for trace in traces)
-            if first and second and _are_equal(step, first, second):
-                made = {
-                    n for calls in traces[0].values() for c in calls.values() for n in c.outputs
-                }
-                # What is computed from data, such as a choice of variables, may agree by chance.
-                takes_data = not made.isdisjoint(step.parameters)
-                if first.is_continuous or (not takes_data and _is_seeded(first, second)):
-                    _refuse_equal_data(step, "It seems to use a fixed seed")
+            if (
+                self.codes[str(step)].seeds
+                and not step.options.fixed
+                and self._is_fixed(step, *cell)
+            ):
+                _refuse_equal_data(step, "It seems to use a fixed seed")
+
+    def _is_fixed(self, step: Role, scenario: int, arm: int) -> bool:
+        """Whether a step reseeds a global generator, or else makes two replicates' runs equal."""
+        runs = (Run(scenario, arm, replicate) for replicate in (0, 1))
+        traces = [comparing.compute(self.pool[0], self.design, r, traced=True).trace for r in runs]
+        method = self.design.arms[arm].role
+        first, second, *results = (t.get(str(r), {}).get(0) for r in (step, method) for t in traces)
+        if not (first and second and _are_equal(step, first, second)):
+            return False
+        if first.left and first.left == second.left:
+            return True
+        made = {
+            name for own in traces[0].values() for call in own.values() for name in call.outputs
+        }
+        # What is drawn or computed from data, such as a choice of variables, may agree by chance.
+        by_chance = _drew(first, second) or not step.parameters.keys().isdisjoint(
+            {"replicate", *made}
+        )
+        same_runs = results[0] and results[1] and _are_equal(method, results[0], results[1])
+        return bool(same_runs) and (first.is_continuous or not by_chance)
 
     def require_different_starts(self) -> None:
         """A seed in a method must not make its starts all the same."""
@@ -190,9 +203,9 @@ class Repeats:
         runs = (Run(scenario, place, 0) for place in (arm, arm + 1))
         pieces = (comparing.compute(self.pool[0], self.design, run, traced=True) for run in runs)
         first, second = (piece.trace.get(str(method), {}).get(0) for piece in pieces)
-        if not (first and second):
+        if not (first and second and _are_equal(method, first, second)):
             return False
-        return _are_equal(method, first, second) and _is_seeded(first, second)
+        return bool(first.left and first.left == second.left) or not _drew(first, second)
 
 
 def _refuse_equal_data(role: Role, cause: str) -> None:
@@ -201,11 +214,6 @@ def _refuse_equal_data(role: Role, cause: str) -> None:
         f"{cause}: take the argument `rng`, and draw from that. If the data are meant to be "
         "fixed, say options=Options(fixed=True)."
     )
-
-
-def _is_seeded(first: Traced, second: Traced) -> bool:
-    """Whether two calls reseeded a global generator alike, or drew from no stream of the run's."""
-    return bool(first.left and first.left == second.left) or not _drew(first, second)
 
 
 def _differing(first: Traced | None, second: Traced | None) -> list[str]:

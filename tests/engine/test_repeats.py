@@ -168,7 +168,9 @@ def test_our_models_draw_from_the_runs_stream_unless_given_a_seed(project):
         ("n", "y = np.random.default_rng(42).integers(9, size=n)", True),
         ("x", "y = np.random.default_rng(42).normal(size=len(x))", True),
         ("x", "y = np.random.default_rng(42).permutation(x)", False),
-        ("x", "np.random.seed(42); y = np.flatnonzero(x > -99)", False),
+        ("x", "np.random.seed(42); y = np.random.binomial(1, 0.5, len(x))", True),
+        ("x", "seed = 0; y = np.flatnonzero(x > -99)", False),
+        ("replicate", "y = [np.random.default_rng(replicate).binomial(4, 0.1)]", False),
         ("rng", "y = np.random.default_rng(rng).binomial(1, 1e-9, 20)", False),
     ],
 )
@@ -182,16 +184,38 @@ def test_a_seed_that_fixes_a_steps_data_is_stopped(project, takes, line, stopped
     assert set(project.run()["run_status"]) == {"ok"}
 
 
+def test_a_seeded_step_on_a_fixed_design_passes_if_the_runs_differ(project):
+    body = """
+    @study.step
+    def weights(n):
+        return {"w": np.random.default_rng(0).random(n)}
+
+    @study.method
+    def m(x, w):
+        return {"estimate": x @ w}
+    """
+    assert project.write(body).run()["estimate"].is_unique
+
+
 def test_joblib_finds_the_studys_helpers_and_draws_from_the_runs_streams(project):
     pytest.importorskip("joblib")
     body = """
     def draw():
         return np.random.rand()
 
-    @study.method
-    def m():
+    def square(k):
+        return k * k
+
+    @study.setup
+    def s():
         from joblib import Parallel, delayed
-        return dict(zip("ab", Parallel(2)(delayed(draw)() for _ in range(2))))
+        return {"total": sum(Parallel(2)(delayed(square)(k) for k in range(4)))}
+
+    @study.method
+    def m(total):
+        from joblib import Parallel, delayed
+        assert total == 14
+        return dict(zip("ab", Parallel(2, backend="loky")(delayed(draw)() for _ in range(2))))
     """
     runs = project.write(body).run()
     assert len({*runs["a"], *runs["b"]}) == 24

@@ -1,12 +1,10 @@
 """The random generators that belong to the whole process: NumPy's, Python's, numba's and R's."""
 
-import importlib
 import os
 import random
 import secrets
 import sys
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -89,10 +87,3 @@ def follow_forks() -> None:
         states[:] = [random.getstate()]
 
     os.register_at_fork(before=before, after_in_child=lambda: random.setstate(states[0]))
-
-
-def keep_joblib_here(imports: Collection[str]) -> None:
-    """Have joblib work in this process. Its own would have neither the study nor the streams."""
-    if "joblib" in sys.modules or any(name.startswith(("joblib", "sklearn")) for name in imports):
-        with suppress(ImportError):
-            importlib.import_module("joblib").parallel_config("sequential")
