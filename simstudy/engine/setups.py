@@ -3,8 +3,8 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import chdir
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import FunctionType
@@ -105,7 +105,10 @@ class Setups:
                 continue
             tried.add(call.role)
             spent += call.record["seconds"]
-            then, outcome = call.record["outputs"], self._run(call)
+            with _keeping_dates(
+                self.study.folder / n.partition(":")[2] for n in call.record["left"]
+            ):
+                then, outcome = call.record["outputs"], self._run(call)
             now = {n: self._entry(call.role, column[0]) for n, column in outcome.columns.items()}
             part = "digest" if call.record["machine"] == machine() else "rough"
             for name in sorted(then.keys() | now.keys()):
@@ -204,6 +207,20 @@ class Setups:
             "plain": found.plain,
             "streams": bool(reach.streams),
         }
+
+
+@contextmanager
+def _keeping_dates(paths: Iterable[Path]) -> Iterator[None]:
+    """A gzip file holds the time of its writing. Written again alike, it must not look changed."""
+    dates = {}
+    for path in (path for path in paths if path.suffix == ".gz"):
+        with suppress(OSError), path.open("rb") as file:
+            dates[path] = file.read(8)
+    yield
+    for path, before in dates.items():
+        with suppress(OSError), path.open("r+b") as file:
+            if before.startswith(b"\x1f\x8b") and file.read(4) == before[:4]:
+                file.write(before[4:])
 
 
 def _is_named(given: Mapping[str, Any]) -> bool:

@@ -327,14 +327,15 @@ def test_a_store_that_the_runs_keep_adding_to_is_no_input(project):
     assert project.to_do() == {}
 
 
+@pytest.mark.slow
 def test_a_costly_setup_runs_again_once_its_cache_is_replaced(project):
     body = f"""
     import functools, os, time
     {CACHES["asks first"]}
     @study.setup
-    def s():
+    def s(n):
         print("called", file=open("calls.log", "a"))
-        time.sleep(0 if os.path.exists("cut.npy") else 2.1)
+        time.sleep(2.1 * (cut() == 1))
         return {{"c": float(cut())}}
 
     @study.method
@@ -343,7 +344,7 @@ def test_a_costly_setup_runs_again_once_its_cache_is_replaced(project):
     """
     project.write(body).run()
     assert set(project.run()["a"]) == {1}
-    assert Path("calls.log").read_text() == "called\n"
+    assert Path("calls.log").read_text() == "called\n" * 2
     np.save("cut.npy", 2.0)
     assert set(project.run()["a"]) == {2}
 
@@ -365,3 +366,57 @@ def test_what_a_forked_child_reads_is_an_input(project):
     assert project.to_do() == {}
     Path("cut").write_text("2")
     assert project.to_do() == {"m": 4}
+
+
+def test_what_a_program_writes_for_each_slow_run_is_no_cache(project):
+    body = """
+    import os, time
+
+    @study.method
+    def m(replicate):
+        time.sleep(0.15)
+        os.system(f"echo {replicate} > out.txt")
+        return {"a": float(open("out.txt").read())}
+    """
+    assert project.write(body, "replicates=4").run()["a"].tolist() == [0, 1, 2, 3] * 2
+    assert project.to_do() == {}
+
+
+def test_checking_a_setup_does_not_outdate_the_readers_of_its_gzip_file(project):
+    body = """
+    import gzip, time
+
+    @study.setup
+    def s():
+        with gzip.GzipFile("a.gz", "w", mtime=time.time_ns() % 2**32) as file:
+            file.write(b"1")
+        return {"name": "a.gz"}
+
+    @study.method
+    def m(name):
+        return {"a": float(gzip.open(name).read())}
+    """
+    before = project.write(body).run()
+    assert project.run().equals(before)
+
+
+def test_a_setup_may_read_a_dated_file_that_another_writes(project):
+    body = """
+    import time
+
+    @study.setup
+    def first():
+        print(3, time.time(), file=open("dated.txt", "w"), flush=True)
+        return {"name": "dated.txt"}
+
+    @study.setup
+    def second(name):
+        return {"k": float(np.loadtxt(name)[0])}
+
+    @study.method
+    def m(k):
+        return {"a": k}
+    """
+    before = project.write(body).run()
+    assert set(before["a"]) == {3}
+    assert project.run().equals(before)

@@ -17,6 +17,7 @@ from typing import Any
 from simstudy.engine.calling import variables
 from simstudy.engine.calling.children import Mailbox
 from simstudy.engine.calling.noticed import Noticed
+from simstudy.engine.calling.own_files import OwnFiles
 from simstudy.engine.calling.watch import Watch
 from simstudy.keys import inputs
 from simstudy.keys.code import Code
@@ -34,11 +35,10 @@ class Reads:
     """Listens to Python's audit events while a function runs, in any thread or forked child.
 
     What native code opens is not heard. It counts if its name occurs in the function's reach.
-    A file that a replicate writes is scratch to that replicate, and an input to all the others.
     """
 
     def __init__(self, folder: Path, watch: Watch) -> None:
-        self.folder, self.watch = folder, watch
+        self.folder = folder
         self.codes: Mapping[str, Code] = {}
         self.declared: Mapping[str, Collection[str]] = {}
         self.ignored: tuple[str, ...] = (*_SYSTEM, f"{Path.home()}/.cache/")
@@ -46,9 +46,7 @@ class Reads:
         self._began = 0
         self._begun: set[str] = set()
         self._known, self._news = Noticed(), Noticed()
-        # The replicate that wrote each path. None stands for any replicate.
-        self._written: dict[Path, int | None] = {}
-        self._temporary: set[Path] = set()
+        self._own = OwnFiles(watch)
         self._scripts: set[tuple[str | None, Path]] = set()
         self._mailbox = Mailbox()
         self._listings: set[str] = set()
@@ -70,8 +68,8 @@ class Reads:
             "os.mkdir": lambda name, *_: self._wrote(name, unless_there=True),
             "os.remove": lambda name, within: self._wrote(name if within == -1 else None),
             "os.rename": lambda _, name, *__: self._wrote(name),
-            "tempfile.mkstemp": lambda name: self._temporary.add(_absolute(name)),
-            "tempfile.mkdtemp": lambda name: self._temporary.add(_absolute(name)),
+            "tempfile.mkstemp": lambda name: self._own.temporary.add(_absolute(name)),
+            "tempfile.mkdtemp": lambda name: self._own.temporary.add(_absolute(name)),
             "subprocess.Popen": lambda program, words, cwd, _: self._ran([program, *words], cwd),
             "os.posix_spawn": lambda program, words, _: self._ran([program, *words], None),
             "os.system": lambda command: self._ran(["sh", command], None),
@@ -119,17 +117,18 @@ class Reads:
 
     @contextmanager
     def files_left(self) -> Iterator[States]:
-        """Gives a dict, and then fills it with the files that were first written meanwhile."""
-        earlier, left = len(self._written), States()
+        """Around a setup's call. Gives a dict, and then fills it with the files that it made."""
+        earlier, left = len(self._own.writers), States()
+        self._own.setup_calls += 1
         yield left
-        for path in list(self._written)[earlier:]:
-            if self._matters(path) and os.path.isfile(path):  # noqa: PTH113
+        for path in list(self._own.writers)[earlier:]:
+            if self._matters(path) and path not in self._own.logs and os.path.isfile(path):  # noqa: PTH113
                 name = inputs.name_of("file", path, self.folder)
                 left[name] = inputs.state(name, self.folder)
 
     def forget_writes(self) -> None:
         """From now on, take the files that were written so far for inputs like any other."""
-        self._written.clear()
+        self._own.writers.clear()
         self._known.written.clear()
 
     def _hear_children(self) -> None:
@@ -142,7 +141,7 @@ class Reads:
     def _begin(self, function: str) -> None:
         """Record the files that the function declares, and what its strings name."""
         if function in self.codes:
-            self._variables([function], self.codes[function].variables)
+            self._variables([function], self.codes[function].variables - variables.OF_THE_SHELL)
         for name in self.declared.get(function, ()):
             self._record(function, inputs.name_of("file", self.folder / name, self.folder))
         texts = self.codes[function].files if function in self.codes else ()
@@ -151,7 +150,11 @@ class Reads:
             with suppress(OSError, ValueError):
                 # A folder counts only if it is a data set, since other files may come and go.
                 counts = path.suffix == ".parquet" or (path.suffix and not path.is_dir())
-                if (counts or path.is_file()) and self._matters(path) and not self._is_own(path):
+                if (
+                    (counts or path.is_file())
+                    and self._matters(path)
+                    and not self._own.include(path)
+                ):
                     self._record(function, name := inputs.name_of("named", path, self.folder))
                     self._named.setdefault(function, []).append((name, path))
 
@@ -161,7 +164,7 @@ class Reads:
 
     def _note(self, function: str, name: str, state: str | None) -> None:
         kind, _, rest = name.partition(":")
-        if kind == "file" and _absolute(self.folder / rest) in self._written:
+        if kind == "file" and _absolute(self.folder / rest) in self._own.writers:
             self._note_written([rest])
         if self._known.note(function, name, state):
             self._news.read.setdefault(function, {})[name] = self._known.read[function][name]
@@ -177,23 +180,26 @@ class Reads:
     def _settle(self) -> None:
         """Look at what was opened. A file that has changed unread is the function's own work."""
         for (function, name), (path, before) in self._open.items():
-            if _signature(path) != before and path not in self._written:
+            if _signature(path) != before and path not in self._own.writers:
                 as_read = name.replace("named:", "file:", 1)
                 if name.startswith("list:") or not self._has_read(as_read):
-                    self._wrote(path)
+                    self._wrote(path, may_be_cache=False)
                 else:
                     self._record(function, name)
         self._open.clear()
 
     def _opened(self, name: Any, _: Any, flags: int) -> None:
         if flags & _WRITES:  # `tempfile` announces the folder in which it makes a file.
-            self._wrote(name, unless_there=isinstance(name, _PATH) and _absolute(name).is_dir())
+            is_folder = isinstance(name, _PATH) and _absolute(name).is_dir()
+            self._wrote(name, unless_there=is_folder, may_be_cache=not flags & os.O_APPEND)
+            if flags & os.O_APPEND and isinstance(name, _PATH):
+                self._own.logs.add(_absolute(name))
         else:
             self._file("named" if flags & os.O_RDWR else "file", name)
 
-    def _wrote(self, name: Any, unless_there: bool = False) -> None:
+    def _wrote(self, name: Any, unless_there: bool = False, may_be_cache: bool = True) -> None:
         if isinstance(name, _PATH) and not (unless_there and os.path.exists(name)):  # noqa: PTH110
-            self._written[path := _absolute(name)] = self.watch.replicate()
+            self._own.add(path := _absolute(name), may_be_cache)
             relative = os.path.relpath(path, self.folder)
             spellings = [f"{kind}:{relative}" for kind in ("file", "named", "list")]
             self._note_written(p for p in self._listings if _fits(relative, p))
@@ -205,8 +211,8 @@ class Reads:
     def _file(self, kind: str, name: Any) -> None:
         if not isinstance(name, _PATH) or not self._matters(path := _absolute(name)):
             return
-        is_cache = kind == "file" and self._is_cache(path)
-        if self._is_own(path) and not is_cache:
+        is_cache = kind == "file" and self._own.is_cache(path)
+        if self._own.include(path) and not is_cache:
             return
         signed, name = inputs.signature(path), inputs.name_of(kind, path, self.folder)
         known = self._known.read.get(self._function or "", {})
@@ -214,7 +220,12 @@ class Reads:
             return
         if path.is_dir() or (signed and not path.is_file()):
             return
-        if signed and signed[0] >= self._began and name not in known and path not in self._written:
+        if (
+            signed
+            and signed[0] >= self._began
+            and name not in known
+            and path not in self._own.writers
+        ):
             return  # Another program has just written it for this very run.
         for function in self._readers():
             self._record(function, name)
@@ -224,16 +235,7 @@ class Reads:
         text = str(path)
         if text.startswith(self.ignored) or "__pycache__" in text or not is_local(text):
             return False
-        return not self._temporary or self._temporary.isdisjoint([path, *path.parents])
-
-    def _is_own(self, path: Path) -> bool:
-        """Whether this process has written a file, or made a folder that it lies in."""
-        return bool(self._written) and not self._written.keys().isdisjoint([path, *path.parents])
-
-    def _is_cache(self, path: Path) -> bool:
-        """Whether this process wrote a file for another replicate than the present one."""
-        writer = self._written.get(path)
-        return writer is not None and self.watch.replicate() not in (None, writer)
+        return not self._own.is_temporary(path)
 
     def _listed(self, name: Any) -> None:
         codes = (frame.f_code for frame in _stack())
@@ -245,9 +247,9 @@ class Reads:
             self._pattern(_absolute(name or ".") / "*")
 
     def _pattern(self, pattern: Any) -> None:
-        if self._matters(path := _absolute(pattern)) and not self._is_own(path):
+        if self._matters(path := _absolute(pattern)) and not self._own.include(path):
             name = inputs.name_of("list", path, self.folder)
-            own = (_fits(str(written), str(path)) for written in self._written)
+            own = (_fits(str(written), str(path)) for written in self._own.writers)
             if any(own):
                 return  # It lists the study's own work.
             for function in self._readers():
@@ -272,7 +274,7 @@ class Reads:
     def _program_or_file(self, path: Path) -> None:
         if not str(path).startswith(_PROGRAMS):
             self._file("named", path)
-            if (self._function, path) not in self._scripts and not self._is_own(path):
+            if (self._function, path) not in self._scripts and not self._own.include(path):
                 self._scripts.add((self._function, path))
                 self._variables(self._readers(), variables.in_script(path))
         elif self._function is not None:
@@ -302,9 +304,8 @@ class Reads:
             elif not helpers and (file.startswith("<frozen importlib") or "linecache" in file):
                 importing = True
                 break
-        if (
-            importing or self._function is None
-        ):  # What a library reads as it loads is its own affair.
+        # What a library reads as it loads is its own affair.
+        if importing or self._function is None:
             return set()
         return {self._function, *(f for f, code in self.codes.items() if helpers & code.functions)}
 

@@ -15,7 +15,7 @@ _OF_THE_JOB = (
     *("SLURM_", "PBS_", "LSB_", "SGE_", "JOB_", "SSH_", "CUDA_VISIBLE_DEVICES", "HOSTNAME"),
     *("TMP", "PYTEST_CURRENT", "PYTHONPATH", "PYTHONHASHSEED"),
 )
-_OF_THE_SHELL = {"PATH", "PWD", "OLDPWD", "SHLVL", "_"}
+OF_THE_SHELL = {"PATH", "PWD", "OLDPWD", "SHLVL", "_"}
 _ASKED_IN_SCRIPT = re.compile(
     r"""(?:\$\{?|(?:getenv|environ|environ\.get|ENV)\s*[(\[{]\s*["']?)([A-Za-z_]\w*)"""
 )
@@ -50,7 +50,7 @@ def is_setting(name: str) -> bool:
 
 def in_text(text: str) -> set[str]:
     """The variables that a command or a script asks for, as in `$CUT` or `getenv("CUT")`."""
-    return set(_ASKED_IN_SCRIPT.findall(text)) - _OF_THE_SHELL
+    return set(_ASKED_IN_SCRIPT.findall(text)) - OF_THE_SHELL
 
 
 def in_script(path: Path) -> set[str]:
