@@ -103,13 +103,18 @@ def _absurd_estimates(outputs: Outputs, slab: Slab, error: np.ndarray, ordered: 
     if not (ordered.reach(0) > limit).any():
         return
     distance = abs(error - slab.cells.spread(ordered.quantile(0.5)))
-    if (far := _far_sizes(slab, distance)) is None:
-        return
-    far, estimate = far & (distance > slab.cells.spread(limit)), outputs.read(slab, "estimate")
-    about_truth = np.where(slab.spread(outputs.given["truth"]), error, distance)
-    for measures, weight in ((ABOUT_CENTRE, distance**2), (ABOUT_TRUTH, about_truth**2)):
-        for cell, sentence in _deciding(outputs.runs, slab, far, weight, estimate, "estimate"):
-            yield measures, cell, sentence
+    beyond = distance > slab.cells.spread(limit)
+    has_truth = outputs.given["truth"]
+    about_truth = error if has_truth.all() else np.where(slab.spread(has_truth), error, distance)
+    for measures, size in ((ABOUT_CENTRE, distance), (ABOUT_TRUTH, about_truth)):
+        # The first test is quick, and spares a large cell with heavy tails the second.
+        if (
+            _outweigh(slab, beyond, size**2).any()
+            and (far := _far_sizes(slab, distance)) is not None
+        ):
+            shown = outputs.read(slab, "estimate"), "estimate"
+            for cell, sentence in _deciding(outputs.runs, slab, far & beyond, size**2, *shown):
+                yield measures, cell, sentence
 
 
 def _absurd_values(runs: Grouped, slab: Slab, values: np.ndarray) -> Iterator[tuple[int, str]]:
@@ -164,16 +169,20 @@ def _far_sizes(slab: Slab, sizes: np.ndarray) -> np.ndarray | None:
     return sizes > slab.cells.spread(limit)
 
 
+def _outweigh(slab: Slab, far: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """For each cell, whether its `far` runs weigh more than all its others."""
+    of_far = slab.cells.sum(np.where(far, weight, 0))
+    return of_far > slab.cells.sum(np.where(far | np.isnan(weight), 0, weight))
+
+
 def _deciding(
     runs: Grouped, slab: Slab, far: np.ndarray, weight: np.ndarray, values: np.ndarray, noun: str
 ) -> Iterator[tuple[int, str]]:
     """The cells whose `far` runs outweigh all their others, each with a sentence that names one."""
-    cells, of_far = slab.cells, np.where(far, weight, 0)
-    of_rest = np.where(far | np.isnan(weight), 0, weight)
-    count = cells.sum(far)
-    for at in np.flatnonzero(cells.sum(of_far) > cells.sum(of_rest)):
-        first = cells.first[at]
-        worst = first + of_far[first : first + cells.sizes[at]].argmax()
+    cells, count = slab.cells, slab.cells.sum(far)
+    for at in np.flatnonzero(_outweigh(slab, far, weight)):
+        own = slice(first := cells.first[at], first + cells.sizes[at])
+        worst = first + np.where(far[own], weight[own], 0).argmax()
         example = f"{values[worst]:.4g} in {runs.name_row(slab.rows[worst])}"
         if count[at] == 1:
             yield int(cells.labels[at]), f"{DECIDED}one absurd {noun}: {example}."

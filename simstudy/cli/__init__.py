@@ -73,6 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.update(ONE_THREAD)
     if argv is None:
         collect_garbage_rarely()
+        # Arrow's own allocator is no quicker here, and holds on to 100 MB more.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         return int(args.module.main(args))
     except KeyboardInterrupt:

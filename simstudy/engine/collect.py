@@ -21,7 +21,7 @@ from simstudy.store.tables import Arrays, Layout, is_shown
 from simstudy.study.definition import Definition
 from simstudy.study.design import Design
 
-BATCH_VALUES = 3_000_000
+BATCH_VALUES = 1_500_000
 Located = tuple[int, int, Segment]
 
 

@@ -81,9 +81,14 @@ def _release(held: Held) -> pd.DataFrame:
     """Empties `held` into a frame a column at a time, so that the data are never there twice."""
     columns = {}
     for name in list(held):
-        pa.default_memory_pool().release_unused()
+        _give_memory_back()
         columns[name] = pa.concat_tables(held.pop(name), promote_options="permissive")[
             0
         ].to_pandas()
-    pa.default_memory_pool().release_unused()
+    _give_memory_back()
     return pd.DataFrame(columns, copy=False)
+
+
+def _give_memory_back() -> None:
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):  # The second is NumPy's too.
+        pool.release_unused()
