@@ -120,7 +120,8 @@ class Describer:
             return [[name, self._array(array[name])] for name in array.dtype.names]
         if array.dtype.char in "gG":
             array = array.astype(complex if array.dtype.kind == "c" else float)
-        exact = hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8)).hexdigest()
+        as_bytes = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        exact = hashlib.sha256(as_bytes.data).hexdigest()
         if array.dtype.kind not in "fc":
             return [str(array.dtype), array.shape, exact]
         self.digits.add(exact)
