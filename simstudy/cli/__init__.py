@@ -43,8 +43,8 @@ COMMANDS = (
 )
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run one subcommand, and return its exit status."""
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """The arguments of a subcommand. Without one, print the help or the version and exit."""
     parser = argparse.ArgumentParser(
         prog="simstudy", description="Reproducible simulation studies."
     )
@@ -57,19 +57,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         module.add_arguments(command)
         command.set_defaults(module=module)
-    words = sys.argv[1:] if argv is None else argv
     args, unknown = parser.parse_known_args(list(map(_as_decimal, words)))
     if args.version:
         from importlib.metadata import version
 
         print("simstudy", version("simstudy"))
-        return 0
+        parser.exit()
     if "module" not in args:
         parser.print_help()
-        return 2
+        parser.exit(2)
     if unknown and args.module is not run:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     args.snakemake = unknown
+    return args
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand, and return its exit status."""
+    args = parse(sys.argv[1:] if argv is None else argv)
     os.environ.update(ONE_THREAD)
     if argv is None:
         collect_garbage_rarely()

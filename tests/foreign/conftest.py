@@ -1,11 +1,9 @@
-import argparse
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from simstudy.analysis import summarize
-from simstudy.cli import summarize as command
+from simstudy.cli import parse
 
 
 @pytest.fixture
@@ -24,10 +22,8 @@ def run(tmp_path):
         if isinstance(content, pd.DataFrame):
             content = content.to_csv(index=False)
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        parser = argparse.ArgumentParser()
-        command.add_arguments(parser)
-        args = parser.parse_args([str(tmp_path / name), *flags, "--out", str(tmp_path / out)])
-        assert command.main(args) == 0
+        args = parse(["summarize", str(tmp_path / name), *flags, "--out", str(tmp_path / out)])
+        assert args.module.main(args) == 0
         return (pd.read_csv if out.endswith("csv") else pd.read_parquet)(tmp_path / out)
 
     return run
