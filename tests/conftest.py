@@ -17,6 +17,7 @@ from simstudy.engine.supervisor import Supervisor, Wishes
 from simstudy.store import chunks, files
 from simstudy.study.places import PACKAGE, locate
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Every worker process would compile simstudy anew.
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
@@ -136,6 +137,5 @@ def project(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Workers would compile anew.
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     return Project(folder)

@@ -35,6 +35,7 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.slow
 def test_a_new_study_runs_and_is_never_overwritten(project):
     project.command("new", "toy")
     assert "exists already" in project.command("new", "toy", status=1)
@@ -43,6 +44,7 @@ def test_a_new_study_runs_and_is_never_overwritten(project):
     project.same(project.table(), project.run(replicates=20, out="notebook"))
 
 
+@pytest.mark.slow
 def test_a_rerun_does_only_what_an_edit_calls_for(project):
     project.write(MEAN + FIGURE)
     assert "12 to compute" in project.command("plan", "toy")
@@ -64,6 +66,7 @@ def test_a_rerun_does_only_what_an_edit_calls_for(project):
     assert re.search("12 of mean on normal: method 'mean' was edited.*\nRoughly", said)
 
 
+@pytest.mark.slow
 def test_snakemakes_flags_pass_through(project):
     assert "pilot" in project.write(MEAN).command("run", "toy", "--dry-run")
     assert "digraph" in project.command("run", "toy", "--dag")
@@ -94,6 +97,7 @@ def test_the_first_failure_can_be_replayed_and_debugged(project):
     assert "no row 24" in project.command("replay", "toy", "--row", 24, status=1)
 
 
+@pytest.mark.slow
 def test_verify_tells_a_mismatch_from_another_processor(project, monkeypatch):
     unseen = "float(dict(os.environ)['f'.upper()])"
     body = f"import os\n@study.method\ndef m(x):\n    return {{'a': x[0] * {unseen}}}"
@@ -112,6 +116,7 @@ def test_verify_tells_a_mismatch_from_another_processor(project, monkeypatch):
     assert "has been changed" in project.command("verify", "toy", status=1)
 
 
+@pytest.mark.slow
 def test_until_adds_replicates_to_the_target_or_the_cap(project):
     project.write(MEAN, "replicates=50")
     assert "target is met" in project.command("run", "toy", "--until", "bias=0.03", "--no-report")
@@ -125,6 +130,7 @@ def test_until_adds_replicates_to_the_target_or_the_cap(project):
     assert len(project.table()) == 120
 
 
+@pytest.mark.slow
 def test_report_needs_only_the_tables_and_says_when_they_are_outdated(project):
     project.write(MEAN + FIGURE).run()
     shutil.rmtree(project.results / "chunks")

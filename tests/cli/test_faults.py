@@ -1,6 +1,6 @@
 """After any fault, the same command finishes with the same numbers and keeps every chunk.
 
-SIMSTUDY_KILLS=100 asks for the long form of the kill test.
+SIMSTUDY_SLOW=1 SIMSTUDY_KILLS=100 asks for the long form of the kill test.
 """
 
 import os
@@ -69,6 +69,7 @@ def strike(process, fault, rng):
     return True
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments(study):
     rng, struck = random.Random(1), 0
     while struck < KILLS:
@@ -90,6 +91,7 @@ def test_kills_at_random_moments(study):
     finish(study)
 
 
+@pytest.mark.slow
 def test_a_second_run_is_refused_and_an_edit_does_not_reach_the_first(study):
     first = study.start(*RUN)
     wait_for(lambda: (study.results / ".holder").exists())
@@ -104,6 +106,7 @@ def test_a_second_run_is_refused_and_an_edit_does_not_reach_the_first(study):
     assert study.to_do() == {"slow": 240}
 
 
+@pytest.mark.slow
 def test_a_write_that_finds_no_room_loses_nothing(study):
     body = """
     @study.method(options=Options(keep="big"))

@@ -105,6 +105,7 @@ def to_another_processor(record):
         block[-1] = json.dumps({"processor": "Z80", "blas": "-"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("factor", "methods"), [("1.00000000001", set()), ("2", {"first"})])
 def test_another_processors_runs_are_kept_over_rounding_only(stored, monkeypatch, factor, methods):
     before = stored.run()

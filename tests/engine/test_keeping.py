@@ -41,6 +41,7 @@ def is_alive(process):
     return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_a_signal_keeps_finished_runs_and_leaves_no_process(project, name):
     project.write(SLOW, "replicates=40")
@@ -79,6 +80,7 @@ def megabytes(model):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("batch", "returned"),
     [

@@ -161,6 +161,7 @@ def test_our_models_draw_from_the_runs_stream_unless_given_a_seed(project):
         project.edit("decay=0.001", "decay=0.001, random_state=0").run()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("takes", "line", "stopped"),
     [

@@ -30,6 +30,7 @@ def old(count):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "metric",
     [
@@ -58,6 +59,7 @@ def test_a_removed_metric_takes_its_failures_with_it(project):
     assert "metric 'old'" not in "".join(project.run()["run_message"])
 
 
+@pytest.mark.slow
 def test_plan_says_which_keep_would_avoid_a_refit(project):
     project.write(FITTED).run()
     project.write(FITTED + "@study.metric\ndef new(model):\n    return model['slope']")
@@ -67,6 +69,7 @@ def test_plan_says_which_keep_would_avoid_a_refit(project):
     project.same(project.run(), project.run(out="fresh"))
 
 
+@pytest.mark.slow
 def test_an_estimators_small_prediction_is_kept_for_later_metrics(project):
     body = """
     from sklearn.dummy import DummyRegressor

@@ -156,6 +156,7 @@ def test_a_name_that_a_step_begins_to_return_reaches_the_methods(project):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("end", "status"), [("time.sleep(99)", "timeout"), ("os._exit(1)", "crashed")]
 )

@@ -187,6 +187,7 @@ def test_stored_data_are_those_that_the_methods_saw(project):
     assert not list(project.results.glob("data/*.parquet"))
 
 
+@pytest.mark.slow
 def test_an_estimator_is_a_method_in_one_line(project):
     body = """
     from sklearn.ensemble import ExtraTreesRegressor

@@ -31,6 +31,7 @@ def sound(x):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "status", "message"),
     [
@@ -259,6 +260,7 @@ def test_a_process_that_a_method_leaves_behind_ends_with_the_worker(project):
                 assert time.monotonic() < deadline
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moment", ["os.killpg", "socket.socketpair", "Connection.send"])
 @pytest.mark.parametrize("fault", ["SIGINT", "SIGKILL"])
 def test_a_signal_as_the_worker_starts_or_stops_leaves_no_process(project, moment, fault):

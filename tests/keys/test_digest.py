@@ -204,6 +204,7 @@ def test_methods_made_in_a_loop_differ_by_what_they_close_over(project):
     assert project.edit("make(2)", "make(3)").to_do() == {"moment": 12}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reader",
     [
@@ -312,6 +313,7 @@ KINDS = [ASSIGNED_SETTING, SUBCLASS]
 KINDS += [SCORER, QUERY, REGISTERED, CONFIGURED, FORMULA, LEVEL_CLASS, DICT_CLASS, LIBRARY_SETTING]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("body", KINDS, ids=range(len(KINDS)))
 def test_an_edit_is_seen_however_it_reaches_the_method(project, body):
     project.write(body.replace("OLD", "1"), "replicates=1").run()
@@ -346,6 +348,7 @@ def test_setups_see_new_swapped_and_shared_files(project):
         assert set(project.run()["joined"]) == {texts}
 
 
+@pytest.mark.slow
 def test_a_script_and_the_command_share_their_results(project):
     body = """
     import enum

@@ -84,6 +84,7 @@ def store(value):
         table.to_sql("t", database, if_exists="replace")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source",
     [
@@ -154,6 +155,7 @@ def test_a_temporary_file_does_not_hide_the_inputs_beside_it(project):
     assert project.to_do() == {"same": 3}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path",
     [
@@ -184,6 +186,7 @@ def test_a_file_that_native_code_opens_counts_if_its_name_can_be_put_together(pr
     assert project.to_do() == {"m": 4}
 
 
+@pytest.mark.slow
 def test_what_an_exclusion_or_a_figure_reads_is_watched_too(project, monkeypatch):
     body = """
     import os
@@ -254,6 +257,7 @@ def test_listing_and_removing_its_own_files_and_a_dated_log_compute_nothing(proj
     assert project.to_do() == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "asking",
     [

@@ -110,6 +110,7 @@ SETTINGS = [
 ]
 
 
+@pytest.mark.slow
 def test_the_settings_that_cells_make_in_libraries_reach_the_workers(project):
     said = project.python(
         f"""

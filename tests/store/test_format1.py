@@ -58,6 +58,7 @@ def test_confirmed_runs_are_reused_and_no_old_chunk_is_deleted(released):
     assert released.before < released.chunks()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new"),
     [("== 5", "in (5, 7)"), ("import random\n", "import random\nlen = sum\n")],

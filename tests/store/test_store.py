@@ -22,6 +22,7 @@ def truncate(path, rng):
     path.write_bytes(path.read_bytes()[: rng.randrange(path.stat().st_size)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [garble, truncate, lambda path, _: path.unlink()])
 def test_a_damaged_chunk_or_table_is_made_again_and_the_other_chunks_are_kept(project, damage):
     project.write(MEAN).run(replicates=3)

@@ -53,6 +53,7 @@ def study(project):
     return project.write(STUDY, "replicates=6, store_data=True")
 
 
+@pytest.mark.slow
 def test_a_users_rule_reruns_when_and_only_when_the_tables_change(study):
     snakemake()
     assert papers() == 1

@@ -15,6 +15,7 @@ def test_the_mean_of_t_samples_has_its_known_error(project):
     assert (abs(mse["value"] - 30 / 28 / mse["n"]) < 4 * mse["mcse"]).all()
 
 
+@pytest.mark.slow
 def test_regression_intervals_cover_each_coefficient_in_large_samples(project):
     summary = summary_of(project, "intervals", replicates=200)
     coverage = summary.query("measure == 'coverage' and n == 150 and kind == 'HC3'")
