@@ -6,9 +6,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
-
-T = TypeVar("T")
+from typing import Any, NamedTuple
 
 HEADER = (
     "| Work | Peer | Ours, s | Peer's, s | Ratio | Target | Our quality | Peer's quality |\n"
@@ -39,7 +37,7 @@ class Row(NamedTuple):
         return f"| {' | '.join((*cells, self.quality, self.peer_quality))} |"
 
 
-def timed(work: Callable[..., T], *args: Any, **keywords: Any) -> tuple[float, T]:
+def timed[T](work: Callable[..., T], *args: Any, **keywords: Any) -> tuple[float, T]:
     """The wall seconds that a call takes, and its result."""
     start = time.perf_counter()
     result = work(*args, **keywords)

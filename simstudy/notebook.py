@@ -67,7 +67,7 @@ class Study(Definition):
         keep_going: bool = False,
         retry_failed: bool = False,
         check: bool = True,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """Compute and store what is missing, as `simstudy run` does, but draw no report.
 
         Parameters
@@ -135,7 +135,7 @@ class Study(Definition):
             number = whole_number("replicate", replicate, least=0)
             return inline.data(supervisor, given.get("seed"), number, levels)
 
-    def summary(self, *, out: str | Path = ".", jobs: int = 1) -> "pd.DataFrame":
+    def summary(self, *, out: str | Path = ".", jobs: int = 1) -> pd.DataFrame:
         """The summary of the study as it is now. What is missing is computed first.
 
         Parameters
@@ -158,7 +158,7 @@ class Study(Definition):
         with self._supervisor(out, jobs) as supervisor:
             return inline.summary(supervisor)
 
-    def report(self, *, out: str | Path = ".", jobs: int = 1) -> "InlineReport":
+    def report(self, *, out: str | Path = ".", jobs: int = 1) -> InlineReport:
         """Draw the figures and write the report. What is missing is computed first.
 
         Parameters
@@ -181,7 +181,7 @@ class Study(Definition):
             return inline.report(supervisor)
 
     @contextmanager
-    def _supervisor(self, out: str | Path, jobs: int) -> Iterator["Supervisor"]:
+    def _supervisor(self, out: str | Path, jobs: int) -> Iterator[Supervisor]:
         from simstudy.engine.handover import pool_for
         from simstudy.engine.process import usable_cores
         from simstudy.engine.supervisor import Supervisor

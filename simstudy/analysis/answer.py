@@ -176,7 +176,8 @@ class Rules:
             too_often = np.isin(method, method[self.type_1 > self.threshold])
             if measure == self.power and (found & too_often).any():
                 cells = np.unique(method[found & too_often], return_index=True)[1]
-                who = [view.name(c, view.compare) for c in np.flatnonzero(found & too_often)[cells]]
+                firsts = np.flatnonzero(found & too_often)[cells].tolist()
+                who = [view.name(cell, view.compare) for cell in firsts]
                 texts.append(f"But the type I error of {listed(who, most=3)} is too high.")
             rows += view.rows(measure)[found].tolist()
         return Finding(" ".join(texts), "best", measure, tuple(rows)) if texts else None

@@ -146,7 +146,7 @@ def _direction_and_split(
     clear = np.flatnonzero(abs(scores) > CLEAR)
     turns = np.flatnonzero(np.diff(np.sign(scores[clear])))
     if len(turns):
-        first, last = clear[turns[0]] + 1, clear[turns[0] + 1]
+        first, last = int(clear[turns[0]]) + 1, int(clear[turns[0] + 1])
         sign = int(np.sign(scores[last]))
     else:
         first, last = 0, len(gaps)

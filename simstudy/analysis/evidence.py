@@ -22,7 +22,7 @@ class Numbers(NamedTuple):
     sets: np.ndarray
 
     @classmethod
-    def of(cls, view: SummaryView, measure: str) -> "Numbers":
+    def of(cls, view: SummaryView, measure: str) -> Numbers:
         value, mcse, sets = (
             view.by_cell(measure, c) for c in (view.value, view.mcse, view.data_sets)
         )

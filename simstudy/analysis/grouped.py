@@ -26,7 +26,7 @@ class Grouped:
         frame: pd.DataFrame,
         by: Sequence[str],
         results: Sequence[str],
-        runs: "Grouped | None" = None,
+        runs: Grouped | None = None,
     ) -> None:
         require([*by, *results], frame.columns, "column")
         self.frame = frame
@@ -55,7 +55,7 @@ class Grouped:
             self._count_whole_runs(results, runs)
         self._columns: dict[str, np.ndarray | pd.Series] = {}
 
-    def _count_whole_runs(self, results: Sequence[str], runs: "Grouped | None") -> None:
+    def _count_whole_runs(self, results: Sequence[str], runs: Grouped | None) -> None:
         """A run counts against every estimand of its cell, whether or not it has a row for it."""
         parents, parent = find_cells(self.cells, [n for n in self.cells if n != "estimand"])
         unnamed = self.cells["estimand"].isna().to_numpy()

@@ -26,7 +26,7 @@ class CellRuns(NamedTuple):
     columns: dict[str, np.ndarray]
     replicate: np.ndarray
 
-    def only(self, chosen: np.ndarray) -> "CellRuns":
+    def only(self, chosen: np.ndarray) -> CellRuns:
         return CellRuns({k: v[chosen] for k, v in self.columns.items()}, self.replicate[chosen])
 
 

@@ -57,7 +57,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         )
         module.add_arguments(command)
         command.set_defaults(module=module)
-    args, unknown = parser.parse_known_args(list(map(_as_decimal, words)))
+    args, unknown = parser.parse_known_args(words)
     if args.version:
         from importlib.metadata import version
 
@@ -91,9 +91,3 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, OSError) as error:
         print(f"simstudy: {explain(error)}", file=sys.stderr)
         return 1
-
-
-def _as_decimal(word: str) -> str:
-    """-1e-3 as -0.001. Before Python 3.14, argparse would take the first for a flag."""
-    is_negative = re.fullmatch(r"-(\d+\.?\d*|\.\d+)[eE][-+]?\d{1,3}|-\d+\.", word)
-    return format(Decimal(word), "f") if is_negative else word

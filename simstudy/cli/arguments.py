@@ -26,9 +26,7 @@ def add_study(parser: argparse.ArgumentParser, overrides: bool = False) -> None:
 
 
 @contextmanager
-def supervisor_of(
-    args: argparse.Namespace, jobs: int = 1, ahead: int = 1
-) -> Iterator["Supervisor"]:
+def supervisor_of(args: argparse.Namespace, jobs: int = 1, ahead: int = 1) -> Iterator[Supervisor]:
     """A supervisor for the study. `ahead` workers start while this process is still importing."""
     from simstudy.engine.origin import Origin
     from simstudy.engine.process import WorkerProcess

@@ -172,7 +172,7 @@ def _check_slurm() -> None:
 
 
 @contextmanager
-def _leaving_jobs_on_hangup(snakemake: "subprocess.Popen[bytes]") -> Iterator[None]:
+def _leaving_jobs_on_hangup(snakemake: subprocess.Popen[bytes]) -> Iterator[None]:
     """When the login drops, end Snakemake before it can cancel anything. `nohup` is respected."""
 
     def hang_up(*_: object) -> None:
@@ -187,7 +187,7 @@ def _leaving_jobs_on_hangup(snakemake: "subprocess.Popen[bytes]") -> Iterator[No
         signal.signal(signal.SIGHUP, before)
 
 
-def _interrupt(snakemake: "subprocess.Popen[bytes]") -> None:
+def _interrupt(snakemake: subprocess.Popen[bytes]) -> None:
     """Pass Ctrl-C on, once, and wait for the jobs to be cancelled, however often it is pressed."""
     with suppress(ProcessLookupError):
         os.killpg(snakemake.pid, signal.SIGINT)

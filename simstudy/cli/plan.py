@@ -39,7 +39,7 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _print_runs(plan: "Plan", pool: "Pool | None") -> None:
+def _print_runs(plan: Plan, pool: Pool | None) -> None:
     from tqdm import tqdm
 
     name, total = plan.design.study.name, plan.design.size
@@ -52,7 +52,7 @@ def _print_runs(plan: "Plan", pool: "Pool | None") -> None:
         print(f"Roughly {rough} ({'h:' * (rough.count(':') - 1)}min:s) of computing on one core.")
 
 
-def _print_outputs(plan: "Plan", pool: "Pool", until: object) -> None:
+def _print_outputs(plan: Plan, pool: Pool, until: object) -> None:
     from simstudy.engine import tables
     from simstudy.engine.drawing import Drawing
     from simstudy.store.files import read_json
@@ -68,7 +68,7 @@ def _print_outputs(plan: "Plan", pool: "Pool", until: object) -> None:
     print(f"To write: {', '.join(names)}." if names else "Nothing to do.")
 
 
-def _seconds(plan: "Plan", pool: "Pool | None") -> float | None:
+def _seconds(plan: Plan, pool: Pool | None) -> float | None:
     """From stored timings of functions of the same names, else from a trial that is not kept."""
     from simstudy.engine.pilot import Pilot
     from simstudy.engine.supervisor import CLUSTER

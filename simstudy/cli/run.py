@@ -113,7 +113,7 @@ def _with_snakemake(args: argparse.Namespace, targets: dict[str, float]) -> int:
 
 
 def _rounds(
-    supervisor: "Supervisor", args: argparse.Namespace, targets: dict[str, float], update: Round
+    supervisor: Supervisor, args: argparse.Namespace, targets: dict[str, float], update: Round
 ) -> bool:
     until.check_measures(targets, supervisor.study)
     replicates, record = args.replicates, targets
@@ -149,20 +149,20 @@ def import_for_the_summary() -> None:
         import_module(module)
 
 
-def _stored(supervisor: "Supervisor") -> dict[str, Any]:
+def _stored(supervisor: Supervisor) -> dict[str, Any]:
     from simstudy.store.files import read_json
 
     return dict(read_json(supervisor.results / "study.json"))
 
 
-def _summary(supervisor: "Supervisor") -> "pd.DataFrame":
+def _summary(supervisor: Supervisor) -> pd.DataFrame:
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(supervisor.results / "summary.parquet") as file:
         return file.read(use_threads=False).to_pandas(integer_object_nulls=True)
 
 
-def _print_summary(supervisor: "Supervisor") -> None:
+def _print_summary(supervisor: Supervisor) -> None:
     from simstudy.analysis import format_overview
     from simstudy.engine.failures import failure_notice
 
@@ -178,6 +178,6 @@ def _print_summary(supervisor: "Supervisor") -> None:
     print(f"Results: {supervisor.results}", flush=True)
 
 
-def _print_report(supervisor: "Supervisor", args: argparse.Namespace) -> None:
+def _print_report(supervisor: Supervisor, args: argparse.Namespace) -> None:
     if not args.no_report:
         print(f"Report:  {args.out / 'figures' / supervisor.study.name / 'report.html'}")

@@ -96,14 +96,14 @@ def _target(text: str) -> tuple[str, float]:
 
 
 def _goal(
-    study: "Definition",
+    study: Definition,
     factor: str,
     low: float,
     high: float,
     measure: str,
     target: float,
     replicates: int,
-) -> "Goal":
+) -> Goal:
     from simstudy.analysis.crossing import Span
     from simstudy.analysis.search import Goal
 
@@ -125,7 +125,7 @@ def _goal(
     return Goal(span, target, replicates, proportion, tuple(map(kind, finite)))
 
 
-def _text(table: "pd.DataFrame") -> str:
+def _text(table: pd.DataFrame) -> str:
     """The table, with its notes numbered below it."""
     notes = [note for note in dict.fromkeys(table["note"]) if note]
     shown = table.astype(object).where(table.notna(), "")

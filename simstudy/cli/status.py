@@ -92,7 +92,7 @@ def _holder(results: Path) -> str | None:
     return None
 
 
-def _print_progress(interim: "Interim", going: bool) -> None:
+def _print_progress(interim: Interim, going: bool) -> None:
     total = interim.design.size
     stored = total - sum(task.size for task in interim.missing)
     said = f"{stored:,} of {total:,} runs are stored ({100 * stored // total}%)."
@@ -114,7 +114,7 @@ def _duration(seconds: float) -> str:
     return f"{max(2, seconds):.0f} seconds"
 
 
-def _print_interim_summary(interim: "Interim") -> None:
+def _print_interim_summary(interim: Interim) -> None:
     if not (runs := interim.leading()):
         return
     used, design = sum(s.stop - s.first for *_, s in runs), interim.design

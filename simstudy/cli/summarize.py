@@ -88,7 +88,7 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _text(found: "Summarized", request: SummaryRequest, is_brief: bool) -> str:
+def _text(found: Summarized, request: SummaryRequest, is_brief: bool) -> str:
     """The findings and every measure; or one screen, where a page has the rest."""
     from simstudy.analysis import findings, format_overview, format_summary
 
@@ -107,7 +107,7 @@ def _text(found: "Summarized", request: SummaryRequest, is_brief: bool) -> str:
     return "\n".join([*answer, "", tables]) if answer else tables
 
 
-def _report(found: "Summarized", request: SummaryRequest, page: Path) -> None:
+def _report(found: Summarized, request: SummaryRequest, page: Path) -> None:
     """Write the page, and its figures in a folder beside it."""
     from simstudy.foreign.folder import write_folder
     from simstudy.report import publish

@@ -44,7 +44,7 @@ def check_measures(targets: Iterable[str], study: Definition, flag: str = "--unt
 
 
 def next_round(
-    summary: "pd.DataFrame", count: int, targets: dict[str, float], most: int
+    summary: pd.DataFrame, count: int, targets: dict[str, float], most: int
 ) -> int | None:
     """The replicates of the next round, which depend on the numbers alone; None for no more."""
     from simstudy.analysis import precise

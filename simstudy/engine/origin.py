@@ -23,7 +23,7 @@ class Origin:
     file: Path | None
     texts: dict[str, str] = field(default_factory=dict)
     pickled: bytes | None = None
-    codes: dict[str, "Code"] = field(default_factory=dict)
+    codes: dict[str, Code] = field(default_factory=dict)
     path: list[str] = field(default_factory=list)
 
 
@@ -31,11 +31,11 @@ class Loaded(NamedTuple):
     """A study as one process has loaded it: without its code, but with the digests of that."""
 
     study: Definition
-    codes: dict[str, "Code"]
+    codes: dict[str, Code]
     texts: dict[str, str]
     machine: str
 
-    def difference(self, other: "Loaded") -> str | None:
+    def difference(self, other: Loaded) -> str | None:
         """What is different in the other load, in words. Processors may differ in last digits."""
         settings = ("name", "seed", "replicates", "level", "null", "reference", "timeout")
         for name in settings:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from time import monotonic, sleep
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from simstudy.engine.calling.noticed import Noticed
 from simstudy.engine.origin import Loaded, Origin
@@ -16,8 +16,6 @@ from simstudy.engine.process import WorkerProcess
 from simstudy.engine.worker import Stopped, Worker
 from simstudy.study.errors import StudyError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 GRACE = 1.5  # Seconds in which an interrupted worker can hand over its finished runs.
 TICK = 0.2
 HIRE_AFTER = 0.35
@@ -62,7 +60,7 @@ class Pool:
         return self._workers.get(number) or self._add(number, None)
 
     @contextmanager
-    def lend(self, jobs: int) -> Iterator["Pool"]:
+    def lend(self, jobs: int) -> Iterator[Pool]:
         """A pool for one of several tasks that go on at once, with workers that are idle here."""
         self._idle.extend(self._workers.values())
         self._workers = {}
@@ -101,7 +99,7 @@ class Pool:
         for number in range(count):
             self[number].start()
 
-    def each(
+    def each[Item, Result](
         self,
         work: Callable[[Worker, Item], Result],
         items: Iterable[Item],

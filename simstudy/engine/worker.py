@@ -221,7 +221,7 @@ class Worker:
                 if process.process.poll() is not None and not process.pipe.poll():
                     raise EOFError
             return process.pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise (Stopped if self._stopping else _Died) from None
 
     def _cause_of_death(self) -> Exception:

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from simstudy.foreign.request import SummaryRequest, flag
 from simstudy.foreign.sheet import TEXT, ResultSheet
 from simstudy.measures import nominal_size
 
-Source: TypeAlias = pd.Series | float  # A column of the file, or one number for every row.
+type Source = pd.Series | float  # A column of the file, or one number for every row.
 
 
 def find_outputs(sheet: ResultSheet, request: SummaryRequest) -> dict[str, list[Source]]:

@@ -25,7 +25,7 @@ class Statement(NamedTuple):
     values: dict[str, Any]
 
     @classmethod
-    def of(cls, text: str, namespace: Namespace) -> "Statement":
+    def of(cls, text: str, namespace: Namespace) -> Statement:
         """The statement with the values that its names have now."""
         used = syntax.names_used(ast.parse(text)) & namespace.keys()
         return cls(text, {name: namespace[name] for name in sorted(used)})
@@ -73,7 +73,7 @@ def _history(namespace: Namespace) -> list[ast.stmt]:
 def _statements(cell: str) -> list[ast.stmt]:
     try:
         return ast.parse(cell).body
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return []
 
 

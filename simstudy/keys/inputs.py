@@ -86,7 +86,7 @@ def signature(path: Path) -> tuple[int, int, int] | None:
     """What changes whenever the file does: the time of its last change, its size and inode."""
     try:
         found = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return found.st_ctime_ns, found.st_size, found.st_ino
 

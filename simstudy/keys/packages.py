@@ -103,7 +103,7 @@ def _metadata(name: str) -> tuple[str, list[str]] | None:
     """
     try:
         distribution = importlib.metadata.distribution(name)
-    except (importlib.metadata.PackageNotFoundError, ValueError):
+    except importlib.metadata.PackageNotFoundError, ValueError:
         return None
     metadata = distribution.metadata
     version = metadata["Version"]

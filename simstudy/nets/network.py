@@ -168,7 +168,7 @@ class Pass:
 
 def _affine(layer: Array, signal: Array, out: Array | None) -> Array:
     if signal.shape[1] == layer.shape[2]:
-        return np.matmul(layer, signal, out)
-    out = np.matmul(layer[:, :, 1:], signal, out)
+        return np.matmul(layer, signal, out=out)
+    out = np.matmul(layer[:, :, 1:], signal, out=out)
     out += layer[:, :, :1]
     return out

@@ -24,7 +24,7 @@ class Cases(NamedTuple):
     weights: Array | None
     held_out: Array | None
 
-    def each(self, change: Callable[[Array], Array]) -> "Cases":
+    def each(self, change: Callable[[Array], Array]) -> Cases:
         return Cases._make(None if part is None else change(part) for part in self)
 
 
@@ -62,7 +62,7 @@ class Objective:
     def __call__(self, theta: Array) -> tuple[Array, Array]:
         return self._evaluate(theta, self.loss, self.blocks, self.strength)
 
-    def in_double(self) -> "Objective":
+    def in_double(self) -> Objective:
         """The same objective in float64, for the lanes that remain."""
         return Objective(self.network, list(self.data), self.decay.copy(), self.settings)
 

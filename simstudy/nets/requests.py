@@ -27,7 +27,7 @@ class FitRequest:
     precision: type
     start: int
 
-    def in_double(self) -> "FitRequest":
+    def in_double(self) -> FitRequest:
         return replace(self, precision=np.float64)
 
 

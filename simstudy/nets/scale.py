@@ -25,11 +25,11 @@ class Scale:
         read_only(self.center, self.spread, self.level)
 
     @classmethod
-    def unit(cls, columns: int) -> "Scale":
+    def unit(cls, columns: int) -> Scale:
         return cls(np.zeros(columns), np.ones(columns))
 
     @classmethod
-    def of(cls, table: Array, weights: Array | None, constant: float = np.inf) -> "Scale":
+    def of(cls, table: Array, weights: Array | None, constant: float = np.inf) -> Scale:
         """Means and SDs, with divisor n. A constant column gets the spread `constant`."""
         share = np.full(len(table), 1 / len(table)) if weights is None else weights / weights.sum()
         origin = table[share.argmax()]
@@ -38,7 +38,7 @@ class Scale:
         return cls(center, np.where(spread > 1e-14 * np.abs(center), spread, constant))
 
     @classmethod
-    def raw(cls, table: Array, weights: Array | None) -> "Scale":
+    def raw(cls, table: Array, weights: Array | None) -> Scale:
         """Leaves the columns as they are, but holds each constant one at its value."""
         measured = cls.of(table, weights)
         constant, zeros = measured.constant, np.zeros(table.shape[1])

@@ -81,7 +81,7 @@ class Settings:
         self._check_training()
 
     @classmethod
-    def from_keywords(cls, keywords: Mapping[str, Any]) -> "Settings":
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Settings:
         for keyword in keywords:
             check_choice("a setting", keyword, [field.name for field in fields(cls)])
         return cls(**keywords)

@@ -137,7 +137,7 @@ class RFunction(ScriptFunction):
             if not file.is_current():
                 file = files.load(file.path, file.folder, {}, again=True)
         names = [self._formals.get(name, name) for name in arguments]
-        given = to_r.named_list(names, map(_encoded, arguments, arguments.values()))
+        given = to_r.named_list(names, map(_encoded, arguments, arguments.values(), strict=True))
         target = wire.texts([file.home, self.__name__])
         answer = embedded.ask("call_function", [target, given], R_STREAM.state)
         if answer.left is not None:

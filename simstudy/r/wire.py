@@ -28,7 +28,7 @@ class Vector(NamedTuple):
 
     kind: int
     values: Any
-    attributes: dict[str, "Vector"]
+    attributes: dict[str, Vector]
 
 
 def vector(kind: int, length: int, body: bytes, attributes: Mapping[str, bytes]) -> bytes:

@@ -24,7 +24,7 @@ class Arrangement(NamedTuple):
     scenarios: LevelSet
 
     @classmethod
-    def of(cls, cells: pd.DataFrame, stored: Stored) -> "Arrangement":
+    def of(cls, cells: pd.DataFrame, stored: Stored) -> Arrangement:
         """Arrange these cells. A single method is still named, if the study has other methods."""
         methods, scenarios = (
             [name for name in names if name in stored.varying and cells[name].notna().any()]

@@ -108,7 +108,7 @@ def curves(
         axes.grid(axis="y")
         _mark_levels(axes, levels, _is_geometric(levels) if log is None else log, panels.width)
     panels.label(grid, chosen(xlabel, column_label(x)), chosen(ylabel, about.label), height)
-    entries = _legend(hues, xs.size, np.isfinite(reach).any(), target)
+    entries = _legend(hues, xs.size, bool(np.isfinite(reach).any()), target)
     add_legend(figure, entries + _gaps(np.isnan(points[0]), hues, xs))
     return figure
 

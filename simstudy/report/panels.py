@@ -136,4 +136,4 @@ def _filled(template: str, columns: list[str], values: tuple[Any, ...]) -> str:
     """Fill in a template such as "Decay {}". Inside mathematics, only an empty {} is filled."""
     braces = re.compile(r"\{\}|[{}]")
     template = MATHS.sub(lambda m: braces.sub(lambda b: (b[0] * 2)[:2], m[0]), template)
-    return template.format(*map(level_label, columns, values))
+    return template.format(*map(level_label, columns, values, strict=True))

@@ -32,7 +32,7 @@ class Sample(NamedTuple):
     @classmethod
     def of(
         cls, stored: Stored, table: str, columns: list[str], cells: LevelSet, most: int = MAX_RUNS
-    ) -> "Sample":
+    ) -> Sample:
         replicates = max(1, min(most, MAX_RUNS // (cells.size * stored.starts)))
         # A table that was made elsewhere may have no replicates, and is then drawn whole.
         numbered = "replicate" in stored.columns(table)

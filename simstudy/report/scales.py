@@ -91,7 +91,7 @@ class BoxScale:
         noise = 1e-9 * (high - low)
         ticks = [0.0 if abs(tick) < noise else tick for tick in plain if low <= tick <= high]
         for tick in rounds:
-            if np.all(abs(self.place(np.array(ticks)) - self.place(tick)) > gap):
+            if np.all(abs(self.place(np.array(ticks)) - self.place(np.array(tick))) > gap):
                 ticks.append(tick)
         return sorted(ticks)
 

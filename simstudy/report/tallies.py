@@ -71,5 +71,5 @@ def truths(stored: Stored) -> pd.DataFrame:
     return _by(pd.concat(parts), keys).agg(low=("low", "min"), high=("high", "max"))
 
 
-def _by(rows: pd.DataFrame, keys: list[str]) -> "pd.api.typing.DataFrameGroupBy":
+def _by(rows: pd.DataFrame, keys: list[str]) -> pd.api.typing.DataFrameGroupBy:
     return rows.groupby(keys, dropna=False, observed=True, sort=False, as_index=False)

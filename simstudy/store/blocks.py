@@ -53,7 +53,7 @@ class Segment(NamedTuple):
     row: int
     block: Block
 
-    def part(self, first: int, stop: int) -> "Segment":
+    def part(self, first: int, stop: int) -> Segment:
         """Only the replicates within these bounds."""
         first = max(first, self.first)
         return Segment(first, min(stop, self.stop), self.row + first - self.first, self.block)

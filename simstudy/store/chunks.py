@@ -111,7 +111,7 @@ def read_record(path: Path) -> dict[str, Any] | None:
     """A Parquet file's record of itself, if it can be read. A newer format is refused."""
     try:
         record = dict(json.loads(pq.read_metadata(path).metadata[b"simstudy"]))
-    except (KeyError, TypeError, ValueError, OSError, pa.ArrowException):
+    except KeyError, TypeError, ValueError, OSError, pa.ArrowException:
         return None
     storage.refuse_newer(path, record)
     return record

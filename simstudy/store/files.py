@@ -46,7 +46,7 @@ class Stamp:
         self.folder, self.path = folder, folder / f".{step}.json"
 
     @classmethod
-    def all_of(cls, folder: Path, kind: str) -> dict[str, "Stamp"]:
+    def all_of(cls, folder: Path, kind: str) -> dict[str, Stamp]:
         """The stamps of the steps "NAME.kind" in a folder, by NAME."""
         names = (path.name[1 : -len(f".{kind}.json")] for path in folder.glob(f".*.{kind}.json"))
         return {name: cls(folder, f"{name}.{kind}") for name in names}

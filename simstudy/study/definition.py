@@ -343,7 +343,7 @@ class Definition:
         """The functions of these kinds, in the order declared."""
         return [role for role in self.roles if role.kind in kinds]
 
-    def outline(self) -> "Definition":
+    def outline(self) -> Definition:
         """A copy without the user's code, for a process that must not load any."""
         outline = Definition.__new__(Definition)
         vars(outline).update(vars(self), roles=[r.outline() for r in self.roles])
@@ -395,7 +395,7 @@ def _null(given: Any) -> float | dict[str, float]:
         if hasattr(given, "items"):
             return {str(estimand): float(value) for estimand, value in given.items()}
         return float(given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise StudyError(f"null must be a number, or a dict by estimand, not {given!r}") from None
 
 

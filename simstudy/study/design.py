@@ -30,7 +30,7 @@ class Setting:
     levels: dict[str, Level]
     start: int
     key: str
-    steps: tuple["Setting", ...] = ()
+    steps: tuple[Setting, ...] = ()
 
     @property
     def label(self) -> str:

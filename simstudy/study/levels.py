@@ -3,11 +3,11 @@
 import math
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from simstudy.study.errors import StudyError
 
-Level: TypeAlias = "bool | int | float | str | tuple[Level, ...] | None"
+type Level = bool | int | float | str | tuple[Level, ...] | None
 
 
 def as_level(value: Any) -> Level:

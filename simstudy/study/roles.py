@@ -126,7 +126,7 @@ class Role:
     def __str__(self) -> str:
         return f"{self.kind} {self.name!r}"
 
-    def outline(self) -> "Role":
+    def outline(self) -> Role:
         """A copy without the user's code, for a process that must not load any."""
         settings = [{name: plain(level) for name, level in s.items()} for s in self.settings]
         options = replace(self.options, where=None)
@@ -134,7 +134,7 @@ class Role:
         copy.parameters = self.parameters
         return copy
 
-    def extended(self, added: Added) -> "Role":
+    def extended(self, added: Added) -> Role:
         """The function with its added settings after the declared ones."""
         more = [self.settings[place] | changed for place, changed in added.get(str(self), ())]
         return replace(self, settings=[*self.settings, *more]) if more else self

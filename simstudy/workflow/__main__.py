@@ -38,7 +38,7 @@ def _ask_service(args: argparse.Namespace) -> int | None:
                 if signal.getsignal(number) != signal.SIG_IGN:
                     signal.signal(number, lambda *_: service.send("stop"))
             return service.recv()
-    except (EOFError, OSError):  # Snakemake has ended.
+    except EOFError, OSError:  # Snakemake has ended.
         return 1
 
 

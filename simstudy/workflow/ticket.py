@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from simstudy.engine.origin import Loaded, Origin
 from simstudy.engine.pool import Pool
@@ -20,7 +20,6 @@ from simstudy.storage import write_atomically
 from simstudy.study.errors import StudyError
 from simstudy.workflow.marks import jobs_of
 
-Found = TypeVar("Found")
 WORK = ".work"
 LIVE, FINISHED = "live", "finished"  # Files that name the latest ticket, and that of the tables.
 IN_QUEUE = "in-queue"  # A file in the folder of a ticket whose jobs may outlive their Snakemake.
@@ -95,7 +94,7 @@ def work_folder(out: Path, study: str) -> Path:
     return out / "results" / study / WORK
 
 
-def once_visible(find: Callable[[], Found], seconds: float) -> Found:
+def once_visible[Found](find: Callable[[], Found], seconds: float) -> Found:
     """What `find` returns, once it finds its files: another node's may be slow to appear."""
     deadline, pause = time.monotonic() + seconds, 0.1
     while time.monotonic() < deadline:

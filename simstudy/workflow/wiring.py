@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from simstudy.engine.process import WorkerProcess, follow, usable_cores
 from simstudy.keys.digests import digest
@@ -23,11 +23,9 @@ if TYPE_CHECKING:
     from simstudy.workflow.due import Due, Invocation
 
 EXECUTOR = "simstudy-slurm"
-Given = ParamSpec("Given")
-Result = TypeVar("Result")
 
 
-def plainly(function: Callable[Given, Result]) -> Callable[Given, Result]:
+def plainly[**Given, Result](function: Callable[Given, Result]) -> Callable[Given, Result]:
     """End with the message alone; Snakemake would wrap an exception in a traceback."""
 
     @functools.wraps(function)
@@ -45,7 +43,7 @@ def _in_main_process(inputs: Callable[..., list[str]]) -> Callable[..., list[str
     """A job that reads the rules again, as on a node, plans nothing: its inputs are in place."""
 
     @functools.wraps(inputs)
-    def guarded(wiring: "Wiring", *arguments: Any) -> list[str]:
+    def guarded(wiring: Wiring, *arguments: Any) -> list[str]:
         return inputs(wiring, *arguments) if wiring.workflow.is_main_process else []
 
     return guarded
@@ -201,11 +199,11 @@ class Wiring:
         """A path under `out`, as Snakemake knows it."""
         return str(self._seen_out / path.relative_to(self.out))
 
-    def _figures(self, due: "Due") -> Path:
+    def _figures(self, due: Due) -> Path:
         return self.out / "figures" / due.study.name
 
     @plainly
-    def _named(self, name: str) -> "Due | None":
+    def _named(self, name: str) -> Due | None:
         """The study of this name, among those in the config or else those that are shipped."""
         files = [locate(study) for study in self.settings.studies]
         files = [*self._by_file, *(files or [f for n, f in shipped().items() if n == name])]
@@ -214,7 +212,7 @@ class Wiring:
                 return due
         return None
 
-    def _due_of(self, file: Path) -> "Due":
+    def _due_of(self, file: Path) -> Due:
         if file not in self._by_file:
             how = self._invocation()
             serves = how.executes and how.local
@@ -242,7 +240,7 @@ class Wiring:
         if limit and (limit.max_jobs, limit.timespan) == (100, 1):
             settings.max_jobs_per_timespan = None
 
-    def _invocation(self) -> "Invocation":
+    def _invocation(self) -> Invocation:
         from simstudy.workflow.due import Invocation
 
         workflow, wanted = self.workflow, self.workflow.dag_settings

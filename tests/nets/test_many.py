@@ -45,7 +45,7 @@ def test_no_hidden_layer_with_softmax_is_multinomial_regression(X, y, fit_one):
     labels = np.digitize(y, [-0.5, 0.5])
     settings = {"output": "softmax", "standardize": False, "penalize_biases": False}
     ours = fit_one(X, np.eye(3)[labels], (), 0.5, **settings)
-    theirs = LogisticRegression(C=1, tol=1e-10).fit(X, labels)
+    theirs = LogisticRegression(alpha=1, tol=1e-10).fit(X, labels)
     np.testing.assert_allclose(ours.predict(X), theirs.predict_proba(X), atol=1e-6)
 
 

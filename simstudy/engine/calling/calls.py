@@ -46,7 +46,7 @@ class Runs:
     arguments: Columns
     seeds: Callable[[], np.ndarray]
 
-    def take(self, rows: list[int] | range) -> "Runs":
+    def take(self, rows: list[int] | range) -> Runs:
         """Only these rows."""
         if len(rows) == len(self.numbers):
             return self
@@ -68,7 +68,7 @@ class Outcome:
     def __len__(self) -> int:
         return len(self.seconds)
 
-    def place(self, rows: list[int] | range, part: "Outcome") -> None:
+    def place(self, rows: list[int] | range, part: Outcome) -> None:
         """Fill in the outcome of some of the rows."""
         self.note(rows, part)
         if len(part) == len(self):
@@ -81,12 +81,12 @@ class Outcome:
             for row, value in zip(rows, values, strict=False):
                 self.columns[name][row] = value
 
-    def note(self, rows: list[int] | range, part: "Outcome") -> None:
+    def note(self, rows: list[int] | range, part: Outcome) -> None:
         """Fill in the failures, warnings, faults and trace of some of the rows."""
         for ours, theirs in zip(self._by_row(), part._by_row(), strict=True):
             ours |= {rows[i]: entry for i, entry in theirs.items()}
 
-    def part(self, first: int, stop: int) -> "Outcome":
+    def part(self, first: int, stop: int) -> Outcome:
         """Only the rows from `first` to before `stop`."""
         if (first, stop) == (0, len(self)):
             return self
@@ -235,7 +235,7 @@ class Caller:
         slots, fatal = watch.slots, watch.fatal
         function = self._as_batch_of_one if role.options.batch else role.function
         trace: dict[int, Traced] = {}
-        seeds = runs.seeds() if seed_globals or "rng" in role.parameters else np.empty(0)
+        seeds = runs.seeds() if seed_globals or "rng" in role.parameters else np.empty((0, 0))
         results: list[Any] = []
         seconds, failures, noted = [], {}, {}
         seed = streams.seed_r if isinstance(role.function, ScriptFunction) else global_streams.seed

@@ -35,7 +35,7 @@ class Made:
     traced: bool
     outcomes: dict[Setting, Outcome] = field(default_factory=dict)
 
-    def part(self, first: int, stop: int) -> "Made":
+    def part(self, first: int, stop: int) -> Made:
         """Only the replicates in these places."""
         outcomes = {s: outcome.part(first, stop) for s, outcome in self.outcomes.items()}
         return Made(self.scenario, self.block[first:stop], self.traced, outcomes)

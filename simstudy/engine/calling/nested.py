@@ -3,7 +3,6 @@
 import importlib
 import sys
 from collections.abc import Collection
-from contextlib import suppress
 from types import ModuleType
 
 
@@ -17,13 +16,12 @@ def keep_here(imports: Collection[str]) -> None:
 def send_whole(imports: Collection[str], study: ModuleType | None) -> None:
     """For setups, which have the cores to themselves: send the study's functions by value."""
     if study and _joblib(imports):
-        for name in ("cloudpickle", "joblib.externals.cloudpickle"):  # The second until joblib 1.5.
-            with suppress(ImportError):
-                importlib.import_module(name).register_pickle_by_value(study)
+        import cloudpickle
+
+        cloudpickle.register_pickle_by_value(study)
 
 
 def _joblib(imports: Collection[str]) -> ModuleType | None:
     if "joblib" in sys.modules or any(name.startswith(("joblib", "sklearn")) for name in imports):
-        with suppress(ImportError):
-            return importlib.import_module("joblib")
+        return importlib.import_module("joblib")
     return None

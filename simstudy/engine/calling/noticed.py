@@ -34,7 +34,7 @@ class Noticed:
         states[name] = state
         return True
 
-    def add(self, other: "Noticed") -> None:
+    def add(self, other: Noticed) -> None:
         """Take in all that another has noticed."""
         self.written |= other.written
         for function, states in other.read.items():

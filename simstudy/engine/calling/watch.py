@@ -35,14 +35,14 @@ class Watch:
     finished. Once `halted`, the result of the call in progress is worthless, whatever it returns.
     """
 
-    slots: "memoryview[float]"
+    slots: memoryview[float]
     fatal: dict[tuple[int, int], Failure] = field(default_factory=dict)
     fatal_batches: list[Call] = field(default_factory=list)
     halted: bool = False
     may_halt: bool = False
 
     @classmethod
-    def on(cls, file: int) -> "Watch":
+    def on(cls, file: int) -> Watch:
         """A watch in this open file, or in no file for -1."""
         return cls(memoryview(mmap.mmap(file, 5 * 8)).cast("d"))
 

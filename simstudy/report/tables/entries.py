@@ -31,7 +31,8 @@ def with_mcse(summary: pd.DataFrame) -> list[str]:
     >>> with_mcse(pd.DataFrame({"value": [0.94213], "mcse": [0.0123]}))
     ['0.942 (0.012)']
     """
-    return list(map(analysis.format_estimate, numbers(summary, "value"), numbers(summary, "mcse")))
+    values, errors = numbers(summary, "value"), numbers(summary, "mcse")
+    return list(map(analysis.format_estimate, values, errors, strict=True))
 
 
 def entries_of(rows: pd.DataFrame, mcse: str) -> list[Entry]:

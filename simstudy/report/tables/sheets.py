@@ -75,7 +75,7 @@ class Sheet(NamedTuple):
         found = [(group, range(at[0], at[-1] + 1)) for group, at in spans]
         return found if any(group for group, _ in found) else []
 
-    def without_repeats(self) -> "Sheet":
+    def without_repeats(self) -> Sheet:
         """If the table fits a page, blank the first levels that a row shares with the one above."""
         lines = sum(1 + any("\n" in entry.text for entry in row) for row in self.rows())
         stub = self.stub[:-1] if lines <= ONE_PAGE else []

@@ -21,9 +21,9 @@ class Allowance(NamedTuple):
     minutes: float = math.inf
     mb: float = math.inf
 
-    def within(self, other: "Allowance") -> "Allowance":
+    def within(self, other: Allowance) -> Allowance:
         """The smaller of each."""
-        return Allowance(*map(min, self, other))
+        return Allowance(*map(min, self, other, strict=True))
 
     def __str__(self) -> str:
         time = f"{self.minutes:.0f} minutes" if self.minutes else "the default time"
