@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from simstudy.study.definition import Definition
 from simstudy.study.roles import whole_number
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from simstudy.engine.inline import InlineReport
-    from simstudy.engine.supervisor import Supervisor
+lazy from simstudy.engine import inline
+lazy from simstudy.engine.failures import failure_notice
+lazy from simstudy.engine.handover import pool_for
+lazy from simstudy.engine.inline import InlineReport
+lazy from simstudy.engine.process import usable_cores
+lazy from simstudy.engine.supervisor import Supervisor, Wishes, say
 
 
 class Study(Definition):
@@ -94,11 +96,6 @@ class Study(Definition):
         --------
         >>> runs = study.run(replicates=200, jobs=4)  # doctest: +SKIP
         """
-        import pandas as pd
-
-        from simstudy.engine.failures import failure_notice
-        from simstudy.engine.supervisor import Wishes, say
-
         wishes = Wishes(keep_going=keep_going, check=check, retry_failed=retry_failed)
         with self._supervisor(out, jobs) as supervisor, supervisor.claim():
             replicates, until = supervisor.replicates(seed, replicates)
@@ -127,8 +124,6 @@ class Study(Definition):
         >>> study.data(replicate=3, n=20)["x"].shape  # doctest: +SKIP
         (20,)
         """
-        from simstudy.engine import inline
-
         factors = {name for role in self.all("generator") for name in role.factors}
         given = {n: levels.pop(n) for n in ("seed", "out") if n in levels and n not in factors}
         with self._supervisor(given.get("out", "."), 1) as supervisor:
@@ -153,8 +148,6 @@ class Study(Definition):
         --------
         >>> study.summary().query("measure == 'bias'")  # doctest: +SKIP
         """
-        from simstudy.engine import inline
-
         with self._supervisor(out, jobs) as supervisor:
             return inline.summary(supervisor)
 
@@ -175,17 +168,11 @@ class Study(Definition):
         --------
         >>> study.report()  # doctest: +SKIP
         """
-        from simstudy.engine import inline
-
         with self._supervisor(out, jobs) as supervisor:
             return inline.report(supervisor)
 
     @contextmanager
     def _supervisor(self, out: str | Path, jobs: int) -> Iterator[Supervisor]:
-        from simstudy.engine.handover import pool_for
-        from simstudy.engine.process import usable_cores
-        from simstudy.engine.supervisor import Supervisor
-
         count = min(whole_number("jobs", jobs, least=1), usable_cores())
         with pool_for(self, count) as pool:
             yield Supervisor(pool, Path(out))

@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.special import stdtrit
 
 
 @np.errstate(all="ignore")
@@ -77,8 +78,6 @@ def _quantile(df: np.ndarray, probability: float) -> np.ndarray | float:
     is_t = df < np.inf
     if not is_t.any():
         return normal
-    from scipy.special import stdtrit
-
     distinct = np.unique(df[is_t])  # Each only once, since a quantile of t is slow.
     quantiles = np.where(distinct > 0, stdtrit(distinct, probability), np.nan)
     return np.append(quantiles, normal)[np.searchsorted(distinct, df)]

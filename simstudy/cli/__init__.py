@@ -2,10 +2,9 @@
 
 import argparse
 import os
-import re
 import sys
 from collections.abc import Sequence
-from decimal import Decimal
+lazy from importlib.metadata import version
 
 from simstudy.cli import (
     bundle,
@@ -59,8 +58,6 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         command.set_defaults(module=module)
     args, unknown = parser.parse_known_args(words)
     if args.version:
-        from importlib.metadata import version
-
         print("simstudy", version("simstudy"))
         parser.exit()
     if "module" not in args:

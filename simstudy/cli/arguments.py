@@ -4,12 +4,12 @@ import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from simstudy.study.places import locate
-
-if TYPE_CHECKING:
-    from simstudy.engine.supervisor import Supervisor
+lazy from simstudy.engine.origin import Origin
+lazy from simstudy.engine.pool import Pool, interruptible
+lazy from simstudy.engine.process import WorkerProcess
+lazy from simstudy.engine.supervisor import Supervisor
 
 
 def add_study(parser: argparse.ArgumentParser, overrides: bool = False) -> None:
@@ -28,14 +28,7 @@ def add_study(parser: argparse.ArgumentParser, overrides: bool = False) -> None:
 @contextmanager
 def supervisor_of(args: argparse.Namespace, jobs: int = 1, ahead: int = 1) -> Iterator[Supervisor]:
     """A supervisor for the study. `ahead` workers start while this process is still importing."""
-    from simstudy.engine.origin import Origin
-    from simstudy.engine.process import WorkerProcess
-
     origin = Origin(locate(args.study))
     started = [WorkerProcess() for _ in range(ahead)]
-    from simstudy.engine.pool import Pool, interruptible
-
     with interruptible(), Pool(origin, jobs, started=started) as pool:
-        from simstudy.engine.supervisor import Supervisor
-
         yield Supervisor(pool, args.out)

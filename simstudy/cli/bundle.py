@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 
 from simstudy.cli import arguments
+lazy from simstudy.engine.bundling import bundle
+lazy from simstudy.engine.process import usable_cores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,13 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from simstudy.engine.process import usable_cores
-
     if args.to and (args.to.suffix.lower() != ".zip" or args.to.is_dir()):
         raise ValueError(f"--to must name a file that ends in .zip, not {args.to}.")
     with arguments.supervisor_of(args, usable_cores()) as supervisor:
-        from simstudy.engine.bundling import bundle
-
         target = args.to or Path(f"{supervisor.study.name}.zip")
         packed = bundle(supervisor, target)
     for name, size in packed.sizes.items():

@@ -6,6 +6,7 @@ Those of other seeds and of further replicates are kept.
 import argparse
 
 from simstudy.cli import arguments
+lazy from simstudy.engine.cleaning import superseded
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from simstudy.engine.cleaning import superseded
-
     with arguments.supervisor_of(args) as supervisor, supervisor.claim():
         spare = superseded(supervisor)
         size = sum(path.stat().st_size for path in spare)

@@ -3,6 +3,8 @@
 import argparse
 
 from simstudy.cli import arguments
+lazy from simstudy.engine import paired
+lazy from simstudy.engine.published import current_description
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,9 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     with arguments.supervisor_of(args) as supervisor:
-        from simstudy.engine import paired
-        from simstudy.engine.published import current_description
-
         asked = (
             supervisor.results.absolute(),
             current_description(supervisor),

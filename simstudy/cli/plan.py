@@ -3,13 +3,19 @@
 import argparse
 import signal
 import statistics
-from typing import TYPE_CHECKING
+
+lazy from tqdm import tqdm
 
 from simstudy.cli import arguments
-
-if TYPE_CHECKING:
-    from simstudy.engine.plan import Plan
-    from simstudy.engine.pool import Pool
+lazy from simstudy.engine import tables
+lazy from simstudy.engine.drawing import Drawing
+lazy from simstudy.engine.pilot import Pilot
+lazy from simstudy.engine.plan import Plan
+lazy from simstudy.engine.pool import Pool
+lazy from simstudy.engine.request import Unprepared
+lazy from simstudy.engine.supervisor import CLUSTER
+lazy from simstudy.store.claims import refuse_other_owner
+lazy from simstudy.store.files import read_json
 
 TRIAL_SECONDS = 20
 
@@ -23,10 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     with arguments.supervisor_of(args) as supervisor:
-        from simstudy.engine.plan import Plan
-        from simstudy.engine.request import Unprepared
-        from simstudy.store.claims import refuse_other_owner
-
         refuse_other_owner(supervisor.results, supervisor.study.file)
         replicates, until = supervisor.replicates(args.seed, args.replicates)
         find = supervisor.stored_design if args.no_trial else supervisor.design
@@ -40,8 +42,6 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _print_runs(plan: Plan, pool: Pool | None) -> None:
-    from tqdm import tqdm
-
     name, total = plan.design.study.name, plan.design.size
     missing = sum(task.size for task in plan.missing)
     print(f"{name}: {total:,} runs, {total - missing:,} stored, {missing:,} to compute")
@@ -53,10 +53,6 @@ def _print_runs(plan: Plan, pool: Pool | None) -> None:
 
 
 def _print_outputs(plan: Plan, pool: Pool, until: object) -> None:
-    from simstudy.engine import tables
-    from simstudy.engine.drawing import Drawing
-    from simstudy.store.files import read_json
-
     design = plan.design
     due = {"the data sets": bool(tables.data_due(design)), "the tables": tables.are_due(plan)}
     due["the figures and the report"] = (
@@ -70,9 +66,6 @@ def _print_outputs(plan: Plan, pool: Pool, until: object) -> None:
 
 def _seconds(plan: Plan, pool: Pool | None) -> float | None:
     """From stored timings of functions of the same names, else from a trial that is not kept."""
-    from simstudy.engine.pilot import Pilot
-    from simstudy.engine.supervisor import CLUSTER
-
     timed: dict[tuple[str, str], list[tuple[float, int]]] = {}
     for block in (block for chunk in plan.chunks for block in chunk.blocks):
         pair = block.functions[0], block.functions[-1]

@@ -3,6 +3,7 @@
 import argparse
 
 from simstudy.cli import arguments
+lazy from simstudy.engine import comparing, published, replay
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,8 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     with arguments.supervisor_of(args) as supervisor:
-        from simstudy.engine import comparing, published, replay
-
         stored = published.stored_description(supervisor)
         design = supervisor.design(stored["seed"], stored["replicates"])
         run = replay.run_in_row(design, args.row)

@@ -3,6 +3,8 @@
 import argparse
 
 from simstudy.cli import arguments
+lazy from simstudy.engine.process import usable_cores
+lazy from simstudy.engine.published import redraw
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,11 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from simstudy.engine.process import usable_cores
-
     with arguments.supervisor_of(args, usable_cores(), min(2, usable_cores())) as supervisor:
-        from simstudy.engine.published import redraw
-
         redraw(supervisor)
     print(f"Report: {args.out / 'figures' / supervisor.study.name / 'report.html'}")
     return 0

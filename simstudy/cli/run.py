@@ -10,16 +10,22 @@ import threading
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy import pyarrow.parquet as pq
 
 from simstudy.cli import arguments, until
 from simstudy.study.errors import StudyError
 from simstudy.study.places import locate
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from simstudy.engine.supervisor import Supervisor
+lazy from simstudy.analysis import format_overview
+lazy from simstudy.cli.launch import Launch
+lazy from simstudy.engine.drawing import Drawing
+lazy from simstudy.engine.failures import failure_notice
+lazy from simstudy.engine.process import usable_cores
+lazy from simstudy.engine.supervisor import Supervisor, Wishes
+lazy from simstudy.store.files import read_json
+lazy from simstudy.workflow.settings import check_minutes
 
 # Brings the tables up to date, at a number of replicates and with a record of --until.
 # It is told whether this is the first round, and returns False if it was told to stop short.
@@ -52,8 +58,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from simstudy.workflow.settings import check_minutes
-
     targets = until.targets_of(args)
     check_minutes(args.minutes)
     if args.directory:
@@ -67,9 +71,6 @@ def _here(args: argparse.Namespace, targets: dict[str, float]) -> int:
     """In one pool of workers. Snakemake would add a second to start, and nothing else."""
     jobs = jobs_of(args.jobs)
     with arguments.supervisor_of(args, jobs, ahead=2) as supervisor, supervisor.claim():
-        from simstudy.engine.drawing import Drawing
-        from simstudy.engine.supervisor import Wishes
-
         threading.Thread(target=import_for_the_summary, daemon=True).start()
         worked = False
 
@@ -94,8 +95,6 @@ def _here(args: argparse.Namespace, targets: dict[str, float]) -> int:
 
 
 def _with_snakemake(args: argparse.Namespace, targets: dict[str, float]) -> int:
-    from simstudy.cli.launch import Launch
-
     launch = Launch(args)
     with arguments.supervisor_of(args) as supervisor:
         supervisor.pool[0].close()  # It was needed only for the study's name and settings.
@@ -132,8 +131,6 @@ def _rounds(
 
 def jobs_of(given: str | None) -> int:
     """The number of workers that -j asks for."""
-    from simstudy.engine.process import usable_cores
-
     if given not in (None, "all", "unlimited") and not (str(given).isdigit() and int(str(given))):
         raise StudyError(f"-j needs a whole number, at least 1, not {given!r}.")
     return min(int(given), usable_cores()) if given and given.isdigit() else usable_cores()
@@ -150,22 +147,15 @@ def import_for_the_summary() -> None:
 
 
 def _stored(supervisor: Supervisor) -> dict[str, Any]:
-    from simstudy.store.files import read_json
-
     return dict(read_json(supervisor.results / "study.json"))
 
 
 def _summary(supervisor: Supervisor) -> pd.DataFrame:
-    import pyarrow.parquet as pq
-
     with pq.ParquetFile(supervisor.results / "summary.parquet") as file:
         return file.read(use_threads=False).to_pandas(integer_object_nulls=True)
 
 
 def _print_summary(supervisor: Supervisor) -> None:
-    from simstudy.analysis import format_overview
-    from simstudy.engine.failures import failure_notice
-
     study, summary = supervisor.study, _summary(supervisor)
     factors = (name for role in study.all("step", "method") for name in role.factors)
     overview = format_overview(

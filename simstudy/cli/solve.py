@@ -7,19 +7,20 @@ import argparse
 import math
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from simstudy.cli import arguments, run, until
 from simstudy.measures import describe
 from simstudy.study.checks import factors
 from simstudy.study.errors import StudyError, suggest
 from simstudy.study.roles import whole_number
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from simstudy.analysis.search import Goal
-    from simstudy.study.definition import Definition
+lazy from simstudy.analysis.crossing import Span
+lazy from simstudy.analysis.search import Goal
+lazy from simstudy.engine.probing import Prober
+lazy from simstudy.engine.solving import solve
+lazy from simstudy.foreign.export import write_table
+lazy from simstudy.study.definition import Definition
 
 LARGEST_WHOLE = 10**12
 
@@ -49,17 +50,12 @@ def main(args: argparse.Namespace) -> int:
         goal = _goal(study, factor, low, high, measure, target, args.replicates)
         if args.out_table and supervisor.results.resolve() in args.out_table.resolve().parents:
             _refuse_own_table(args.out_table)
-        from simstudy.engine.probing import Prober
-        from simstudy.engine.solving import solve
-
         with supervisor.claim():
             table = solve(Prober(supervisor, factor, measure, args.seed, args.keep_going), goal)
     level = f"The first whole {factor}" if goal.span.whole else f"The {factor}"
     print(f"{level} at which {measure} reaches {target:g}, with its 95% Monte Carlo interval:\n")
     print(_text(table))
     if args.out_table:
-        from simstudy.foreign.export import write_table
-
         write_table(table, args.out_table)
     return 0
 
@@ -104,9 +100,6 @@ def _goal(
     target: float,
     replicates: int,
 ) -> Goal:
-    from simstudy.analysis.crossing import Span
-    from simstudy.analysis.search import Goal
-
     known = factors(study, "generator", "step", "method")
     if factor not in known:
         raise StudyError(f"--vary: there is no factor {factor!r}. {suggest(factor, known)}")

@@ -8,14 +8,21 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import psutil
+lazy import pyarrow.parquet as pq
 
 from simstudy.cli import arguments
 from simstudy.study.errors import StudyError
 from simstudy.study.places import argument_for, locate
-
-if TYPE_CHECKING:
-    from simstudy.engine.interim import Interim
+lazy from simstudy import storage
+lazy from simstudy.analysis import format_overview
+lazy from simstudy.engine import slurm, underway
+lazy from simstudy.engine.failures import failure_notice
+lazy from simstudy.engine.interim import Interim
+lazy from simstudy.store import chunks, files
+lazy from simstudy.study.definition import Definition
 
 MOST_KINDS = 3
 
@@ -25,13 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from simstudy.engine import underway
-
     results, file = _results_of(args)
     going, note = _print_activity(results), underway.read(results)
     if note:
-        from simstudy.engine.interim import Interim
-
         with tempfile.TemporaryDirectory() as folder:
             interim = Interim(note, results, Path(folder))
             _print_progress(interim, going)
@@ -63,8 +66,6 @@ def _last_change(owner: Path) -> float:
 
 def _print_activity(results: Path) -> bool:
     """Say who is at work on the results, and return whether anyone is."""
-    from simstudy.engine import slurm
-
     holder = _holder(results)
     try:
         jobs = slurm.in_words(slurm.jobs_at_work(results).values())
@@ -80,8 +81,6 @@ def _print_activity(results: Path) -> bool:
 
 def _holder(results: Path) -> str | None:
     """The process that has the lock. One on another machine is taken to be alive."""
-    import psutil
-
     with suppress(FileNotFoundError):
         if found := re.fullmatch(r"process (\d+) on (.*)", (results / ".holder").read_text()):
             if found[2] != os.uname().nodename:
@@ -123,13 +122,6 @@ def _print_interim_summary(interim: Interim) -> None:
 
 
 def _print_tables(results: Path, file: Path | None, out: Path) -> None:
-    import pyarrow.parquet as pq
-
-    from simstudy import storage
-    from simstudy.engine.failures import failure_notice
-    from simstudy.store import chunks, files
-    from simstudy.study.definition import Definition
-
     stored = files.read_json(path := results / "study.json")
     storage.refuse_newer(path, stored)
     runs, summary = results / "runs.parquet", results / "summary.parquet"
@@ -144,10 +136,6 @@ def _print_tables(results: Path, file: Path | None, out: Path) -> None:
 
 
 def _overview(path: Path, described: Mapping[str, Any]) -> str:
-    import pyarrow.parquet as pq
-
-    from simstudy.analysis import format_overview
-
     def functions(*kinds: str) -> list[dict[str, Any]]:
         return [function for kind in kinds for function in described.get(kind, ())]
 

@@ -7,12 +7,15 @@ import tempfile
 import textwrap
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.foreign.request import SummaryRequest
-
-if TYPE_CHECKING:
-    from simstudy.foreign.results import Summarized
+lazy from simstudy.analysis import findings, format_overview, format_summary
+lazy from simstudy.foreign.export import write_table
+lazy from simstudy.foreign.folder import write_folder
+lazy from simstudy.foreign.results import Summarized, summarize_file
+lazy from simstudy.report import publish
+lazy from simstudy.storage import write_atomically
 
 OUTPUTS = {
     "estimate": "the estimates",
@@ -70,9 +73,6 @@ def main(args: argparse.Namespace) -> int:
     request = _request(args)
     _check_output("--out", args.out, (".csv", ".parquet"), args.file)
     _check_output("--report", args.report, (".html", ".htm"), args.file)
-    from simstudy.foreign.export import write_table
-    from simstudy.foreign.results import summarize_file
-
     found = summarize_file(request)
     notes = list(found.table.notes)
     if args.out:
@@ -90,8 +90,6 @@ def main(args: argparse.Namespace) -> int:
 
 def _text(found: Summarized, request: SummaryRequest, is_brief: bool) -> str:
     """The findings and every measure; or one screen, where a page has the rest."""
-    from simstudy.analysis import findings, format_overview, format_summary
-
     about: dict[str, Any] = {
         "compare": found.compare,
         "level": request.level,
@@ -109,10 +107,6 @@ def _text(found: Summarized, request: SummaryRequest, is_brief: bool) -> str:
 
 def _report(found: Summarized, request: SummaryRequest, page: Path) -> None:
     """Write the page, and its figures in a folder beside it."""
-    from simstudy.foreign.folder import write_folder
-    from simstudy.report import publish
-    from simstudy.storage import write_atomically
-
     figures = page.with_name(f"{page.stem}-figures")
     with tempfile.TemporaryDirectory() as name:
         results, drawn = Path(name), Path(name, "figures")

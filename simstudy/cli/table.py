@@ -5,6 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from simstudy.cli import arguments
+lazy from simstudy.engine.published import current_description
+lazy from simstudy.report.tables.files import content, write
+lazy from simstudy.report.tables.of_study import study_sheet
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,10 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     with arguments.supervisor_of(args) as supervisor:
-        from simstudy.engine.published import current_description
-        from simstudy.report.tables.files import content, write
-        from simstudy.report.tables.of_study import study_sheet
-
         current_description(supervisor)
     results = supervisor.results
     sheet = study_sheet(

@@ -4,14 +4,13 @@ import argparse
 import math
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from simstudy.measures import MEASURES
 from simstudy.study.definition import Definition
 from simstudy.study.errors import StudyError, suggest
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from simstudy.analysis import precise
 
 RULES = ("pilot", "fit", "generate", "collect", "plot", "report")
 
@@ -47,8 +46,6 @@ def next_round(
     summary: pd.DataFrame, count: int, targets: dict[str, float], most: int
 ) -> int | None:
     """The replicates of the next round, which depend on the numbers alone; None for no more."""
-    from simstudy.analysis import precise
-
     judged = precise(summary, targets)
     short = judged[~judged["precise"]]
     if judged.empty:

@@ -3,6 +3,9 @@
 import argparse
 
 from simstudy.cli import arguments
+lazy from simstudy.engine.comparing import ROUNDING
+lazy from simstudy.engine.verification import verify
+lazy from simstudy.study.roles import whole_number
 
 SHOWN = 10
 
@@ -14,10 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     with arguments.supervisor_of(args) as supervisor:
-        from simstudy.engine.comparing import ROUNDING
-        from simstudy.engine.verification import verify
-        from simstudy.study.roles import whole_number
-
         verdict = verify(supervisor, whole_number("--sample", args.sample, least=1))
     size, differences = verdict.size, verdict.differences
     real = [found for found in differences if not verdict.elsewhere]

@@ -17,6 +17,8 @@ from simstudy.store import files, setups
 from simstudy.study import levels, streams
 from simstudy.study.design import Design
 from simstudy.study.errors import StudyError, suggest
+lazy from simstudy.report.excerpts import figures_html, table_html
+lazy from simstudy.report.tables.journal import journal_sheet
 
 MAX_ROWS = 60
 
@@ -28,9 +30,6 @@ class InlineSummary(pd.DataFrame):
         return analysis.format_summary(pd.DataFrame(self), max_rows=MAX_ROWS)
 
     def _repr_html_(self) -> str | None:
-        from simstudy.report.excerpts import table_html
-        from simstudy.report.tables.journal import journal_sheet
-
         try:
             with labelled(self.attrs.get("labels", {})):
                 return table_html(journal_sheet(pd.DataFrame(self), None, None, "brackets"))
@@ -44,8 +43,6 @@ class InlineReport(PosixPath):
     captions: Mapping[str, str] = MappingProxyType({})
 
     def _repr_html_(self) -> str:
-        from simstudy.report.excerpts import figures_html
-
         place = f"<p>Report: <code>{html.escape(str(self))}</code></p>"
         return f"{place}{figures_html(Path(self.parent), self.captions)}"
 

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from simstudy.keys.code import Code
 from simstudy.study.definition import Definition
-
-if TYPE_CHECKING:
-    from simstudy.keys.code import Code
 
 _COMPUTING = ("setup", "generator", "step", "method", "metric")
 

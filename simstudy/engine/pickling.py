@@ -13,6 +13,8 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
+lazy import cloudpickle
+
 from simstudy.engine.loading import remember
 from simstudy.keys import libraries
 from simstudy.keys.cells import Statement, settings_in_cells
@@ -64,8 +66,6 @@ def to_pickle(
 
     `names` are the globals in its reach. Pickle alone would miss those that a formula names.
     """
-    import cloudpickle
-
     cells = {name: entry[2] for name, entry in linecache.cache.items() if len(entry) == 4}
     texts = {role.file: "".join(cells.get(role.file, ())) for role in study.roles}
     by_name = {**streams.GLOBALS, **_to_make_again(modules, names)}

@@ -4,6 +4,8 @@ import sys
 from time import monotonic
 from typing import Any, Self
 
+lazy from tqdm import tqdm
+
 
 class Progress:
     """It appears at the first `show` after `delay` seconds, so a quick study never imports tqdm."""
@@ -24,8 +26,6 @@ class Progress:
         if self._bar is None:
             if monotonic() - self._began < self._delay:
                 return
-            from tqdm import tqdm
-
             self._bar = tqdm(
                 desc=self.name,
                 total=self.total,

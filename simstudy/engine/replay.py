@@ -1,6 +1,8 @@
 """Going back to one run: finding it by its row, and stepping through it in the debugger."""
 
+import math
 from typing import Any
+lazy import pdb
 
 import pyarrow.parquet as pq
 
@@ -10,6 +12,7 @@ from simstudy.engine.origin import Origin
 from simstudy.store.pieces import Failure
 from simstudy.study.design import Design, Setting
 from simstudy.study.errors import StudyError
+lazy from simstudy.engine.host import Host
 
 
 def run_in_row(design: Design, row: int) -> Run:
@@ -42,11 +45,6 @@ def debug(design: Design, run: Run, failure: Failure | None) -> None:
 
     The debugger needs the terminal, so for once the study is loaded in this very process.
     """
-    import math
-    import pdb
-
-    from simstudy.engine.host import Host
-
     host = Host(Origin(design.study.file), Watch.on(-1), quiet=True)
     role = host.callers[failure.culprit if failure else str(design.arms[run.arm].role)].role
     function, _ = role.function, role.parameters

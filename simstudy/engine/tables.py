@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+lazy import pyarrow as pa
+
 from simstudy.engine import description, underway
 from simstudy.engine.plan import INPUT_CHANGED, Plan
 from simstudy.engine.pool import Pool
@@ -14,6 +16,8 @@ from simstudy.keys.packages import own_source
 from simstudy.store import files
 from simstudy.study.design import Design, Setting, Task
 from simstudy.study.errors import StudyError
+lazy from simstudy.engine.collect import collect as collect_here
+lazy from simstudy.store import data
 
 _OF_THE_SUMMARY = ("measure", "exclusion")
 
@@ -62,9 +66,7 @@ def collect(design: Design, used: list[Any], folder: Path, pool: Pool) -> list[P
     if design.study.all(*_OF_THE_SUMMARY):
         function = "simstudy.engine.collect:collect"
         return list(pool[0].ask("call", function, design, used, folder.absolute()))
-    from simstudy.engine import collect
-
-    return collect.collect(design.study, design, used, folder)
+    return collect_here(design.study, design, used, folder)
 
 
 def describe(plan: Plan, until: Any = None) -> None:
@@ -105,10 +107,6 @@ def data_due(design: Design) -> list[int]:
 
 def write_data(design: Design, places: Iterable[int], pool: Pool) -> None:
     """Store the data sets of these scenarios."""
-
-    import pyarrow as pa
-
-    from simstudy.store import data
 
     def write_one(worker: Worker, place: int) -> None:
         scenario, folder = design.scenarios[place], design.results / "data"

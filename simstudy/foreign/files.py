@@ -9,6 +9,9 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+lazy import rdata
+lazy from pyarrow.parquet import ParquetFile
+lazy from python_calamine import load_workbook
 
 from simstudy.analysis.cells import require
 from simstudy.foreign.delimited import read_delimited
@@ -100,8 +103,6 @@ def _typed(source: str, frame: pd.DataFrame) -> ResultSheet:
 
 
 def _parquet(path: Path, data: bytes) -> ResultSheet:
-    from pyarrow.parquet import ParquetFile
-
     with _reading(path, "Parquet"):
         frame = ParquetFile(pa.BufferReader(data)).read().to_pandas(split_blocks=True)
     named = [name for name in frame.index.names if name and name not in frame]
@@ -126,8 +127,6 @@ def _stata(path: Path, data: bytes) -> ResultSheet:
 def _r_data(
     path: Path, data: bytes, wanted: set[str], table: str | None, encoding: str | None
 ) -> ResultSheet:
-    import rdata
-
     advice = "If it holds functions or other such objects, save the table alone with saveRDS()."
     with _reading(path, "R data", advice):
         read = rdata.read_rds if path.suffix.lower() == ".rds" else rdata.read_rda
@@ -156,8 +155,6 @@ def _r_tables(content: Any, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def _workbook(path: Path, data: bytes, wanted: set[str], table: str | None) -> ResultSheet:
-    from python_calamine import load_workbook
-
     with _reading(path, "an Excel workbook"):
         book = load_workbook(io.BytesIO(data))
         pages = {name: book.get_sheet_by_name(name) for name in book.sheet_names}

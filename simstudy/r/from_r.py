@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from simstudy.r import to_r, wire
 from simstudy.r.objects import RObject, with_dimnames
@@ -29,8 +30,6 @@ def decode(vector: Vector) -> Any:
     if len(values) == 1:
         return column(vector)[0] if "class" in attributes else _scalar(kind, values[0])
     if "names" in attributes:
-        import pandas as pd
-
         return pd.Series(column(vector), names_of(vector), copy=False)
     return column(vector)
 
@@ -65,8 +64,6 @@ def column(vector: Vector) -> Any:
     kind, values, attributes = vector
     if "class" not in attributes:
         return _array(kind, values)
-    import pandas as pd
-
     classes = attributes["class"].values
     if "factor" in classes:
         codes = np.where(values == wire.NA_INTEGER, 0, values) - 1
@@ -86,8 +83,6 @@ def _matrix(vector: Vector) -> np.ndarray:
 
 
 def _frame(vector: Vector) -> Any:
-    import pandas as pd
-
     columns = {}
     for name, part in zip(names_of(vector), vector.values, strict=True):
         columns[name] = found = column(part)
@@ -103,6 +98,4 @@ def _frame(vector: Vector) -> Any:
 
 @lru_cache(maxsize=64)
 def _labels(names: tuple[str, ...]) -> Any:
-    import pandas as pd
-
     return pd.Index(names)

@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from simstudy.r import wire
 from simstudy.r.objects import NamedMatrix, RObject
@@ -99,8 +100,6 @@ def _array(array: np.ndarray, attributes: dict[str, bytes]) -> bytes:
 
 
 def _from_pandas(value: Any) -> bytes:
-    import pandas as pd
-
     if isinstance(value, pd.DataFrame):
         rows = wire.vector(wire.INTEGER, 2, struct.pack("2i", wire.NA_INTEGER, -len(value)), {})
         rows = _texts(value.index) if _has_labels(value) and value.index.is_unique else rows

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import matplotlib as mpl
 from matplotlib.font_manager import FontProperties, fontManager
+lazy from fontTools import subset
 
 from simstudy.storage import write_atomically
 
@@ -42,8 +43,6 @@ def families() -> list[str]:
 
 
 def _common_letters(whole: Path) -> bytes:
-    from fontTools import subset
-
     options = subset.Options(glyph_names=True, hinting=False, notdef_outline=True, name_IDs=["*"])
     options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
     subsetter = subset.Subsetter(options)

@@ -13,6 +13,8 @@ from simstudy.report.maths import marked
 from simstudy.report.names import speaking
 from simstudy.report.stored import Stored
 from simstudy.storage import write_atomically
+lazy from simstudy.report.drawings import draw, warm_up
+lazy from simstudy.report.page import page, template
 
 OwnFigures = Mapping[str, Callable[..., Any]]
 
@@ -73,8 +75,6 @@ def draw_figure(results: Path, figures: Path, name: str, own: OwnFigures) -> lis
     >>> draw_figure(Path("results/location"), Path("paper"), "zip_plot", {})  # doctest: +SKIP
     [PosixPath('paper/zip_plot.png'), PosixPath('paper/zip_plot.pdf')]
     """
-    from simstudy.report.drawings import draw
-
     stored = _opened(Path(results))
     choices = _own(own) if name in own else _choices(stored, own)
     if name not in choices:
@@ -118,8 +118,6 @@ def write_page(
     >>> write_page(Path("results/location"), Path("paper"), {})  # doctest: +SKIP
     PosixPath('paper/report.html')
     """
-    from simstudy.report.page import page
-
     stored, figures = _opened(Path(results)), Path(figures)
     with speaking(stored.vocabulary):
         text = page(stored, figures, _choices(stored, own).values(), problems or {}, notice)
@@ -181,12 +179,8 @@ def preload(page: bool = True) -> None:
     --------
     >>> preload()
     """
-    from simstudy.report.drawings import warm_up
-
     warm_up()
     if page:
-        from simstudy.report.page import template
-
         template()
 
 

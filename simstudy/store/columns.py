@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 import numpy as np
+lazy import cloudpickle
+lazy import pandas as pd
 
 from simstudy.study.errors import StudyError
 from simstudy.study.names import STANDARD
@@ -159,8 +161,6 @@ def _container(value: Any) -> str | None:
 
 def _series(parts: dict[str, Any], container: str) -> Any:
     """The reverse of `_container`, for a Series."""
-    import pandas as pd
-
     dtype, name, index_name = json.loads(unquote(container))
     return pd.Series([*parts.values()], pd.Index([*parts], name=index_name), dtype, name)
 
@@ -219,8 +219,6 @@ def _typed(value: Any, keep: bool) -> tuple[str, Any] | None:
         value = np.array(value)
     if type(value) is np.ndarray and (kind := _scalar_kind(value.dtype.type)) in DTYPES:
         return kind + "[]" * value.ndim, value.astype(DTYPES[kind])
-    import cloudpickle
-
     try:
         return "pickle", cloudpickle.dumps(value)
     except Exception as error:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+lazy import pyarrow.compute as pc
 
 from simstudy import storage
 from simstudy.store import chunks
@@ -61,8 +62,6 @@ def _table(design: Design, piece: Piece) -> pa.Table:
     for column, (filled, values) in piece.columns.items():
         array = to_arrow(column.kind, size, np.searchsorted(made, filled), values)
         if column.name in columns:  # Whole numbers in some replicates, fractions in others.
-            import pyarrow.compute as pc
-
             array = pc.coalesce(columns[column.name], array)
         columns[column.name] = array
     return pa.Table.from_arrays(list(columns.values()), list(columns))

@@ -13,6 +13,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+lazy import cloudpickle
+
 from simstudy import storage
 from simstudy.store import files
 
@@ -23,8 +25,6 @@ _CACHED = type(functools.cache(len))
 
 def dumps(value: Any, by_name: Mapping[str, Any], buffers: list[Any] | None = None) -> bytes:
     """A pickle in which the objects `by_name` are only named. Large arrays go into `buffers`."""
-    import cloudpickle
-
     names, content = {id(item): name for name, item in by_name.items()}, io.BytesIO()
 
     class Pickler(cloudpickle.Pickler):

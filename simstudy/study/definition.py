@@ -14,6 +14,7 @@ from simstudy.study.errors import StudyError, suggest
 from simstudy.study.levels import as_level, plain
 from simstudy.study.names import NOT_FOR_METRICS
 from simstudy.study.roles import Options, Role, whole_number
+lazy from simstudy.study.estimator import as_method, check_parameters
 
 Function = Callable[..., Any]
 
@@ -211,8 +212,6 @@ class Definition:
         >>> from simstudy import Study
         >>> Study("benchmark").estimator("ridge", Ridge(), alpha=[0.1, 1, 10])
         """
-        from simstudy.study.estimator import as_method, check_parameters
-
         self._declare("method", as_method(name, estimator), factors)
         check_parameters(self.roles[-1], estimator)
 

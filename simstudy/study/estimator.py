@@ -11,7 +11,7 @@ def as_method(name: str, estimator: Any) -> Callable[..., dict[str, Any]]:
     """A method that fits a fresh copy of the estimator, seeded from the run's stream."""
 
     def method(rng: Any, X: Any, y: Any, X_test: Any = None, **levels: Any) -> dict[str, Any]:
-        from sklearn.base import clone
+        from sklearn.base import clone  # Not `lazy`: this function must pickle, with its globals.
 
         model = clone(estimator).set_params(**levels)
         for parameter, value in sorted(model.get_params().items()):

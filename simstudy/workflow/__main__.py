@@ -9,6 +9,8 @@ from pathlib import Path
 
 from simstudy.process import collect_garbage_rarely
 from simstudy.workflow import SERVICE
+lazy from simstudy.engine.process import WorkerProcess
+lazy from simstudy.workflow import jobs
 
 # How many workers each step is sure to need.
 STEPS = {"pilot": 2, "fit": 1, "generate": 1, "collect": 0, "table": 0, "plot": 1, "report": 1}
@@ -43,12 +45,8 @@ def _ask_service(args: argparse.Namespace) -> int | None:
 
 
 def _take_here(args: argparse.Namespace) -> int:
-    from simstudy.engine.process import WorkerProcess
-
     collect_garbage_rarely()
     started = [WorkerProcess() for _ in range(STEPS[args.step])]
-    from simstudy.workflow import jobs
-
     return jobs.take(
         args, lambda ticket: ticket.pool(min(args.jobs, ticket.cores), started, args.attempt)
     )

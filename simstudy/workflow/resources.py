@@ -10,6 +10,7 @@ from typing import Any
 from simstudy.study.errors import StudyError
 from simstudy.workflow import marks
 from simstudy.workflow.settings import RuleSettings
+lazy from simstudy.workflow.ticket import work_folder
 
 SHELL_SYNTAX = re.compile(r"""[\s"'`$\\&;|<>()]""")
 
@@ -18,8 +19,6 @@ def of_jobs(settings: RuleSettings, ticket_folder: Callable[[Any], str]) -> dict
     """The `resources` of a rule that runs on a node. The executor caps them by Slurm's limits."""
 
     def pilot_found(wildcards: Any) -> dict[str, Any]:
-        from simstudy.workflow.ticket import work_folder
-
         work = work_folder(Path(settings.out), wildcards.study)
         return marks.jobs_of(work / wildcards.ticket) if wildcards.get("ticket") else {}
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simstudy.engine.process import WorkerProcess, follow, usable_cores
 from simstudy.keys.digests import digest
@@ -18,9 +18,11 @@ from simstudy.study.places import WORKFLOWS, locate, python_path, shipped
 from simstudy.workflow import resources
 from simstudy.workflow.marks import jobs_of
 from simstudy.workflow.settings import RuleSettings, refuse_unknown
-
-if TYPE_CHECKING:
-    from simstudy.workflow.due import Due, Invocation
+lazy from simstudy.engine.origin import Origin
+lazy from simstudy.engine.pool import Pool
+lazy from simstudy.engine.supervisor import Supervisor
+lazy from simstudy.workflow import local
+lazy from simstudy.workflow.due import Due, Invocation
 
 EXECUTOR = "simstudy-slurm"
 
@@ -219,12 +221,6 @@ class Wiring:
             started = [WorkerProcess() for _ in range(1 + serves)]
             if how.executes and not how.local and not self._has_own_executor():
                 self._suit_other_executor()
-            from simstudy.engine.origin import Origin
-            from simstudy.engine.pool import Pool
-            from simstudy.engine.supervisor import Supervisor
-            from simstudy.workflow import local
-            from simstudy.workflow.due import Due
-
             pool = Pool(Origin(file), how.cores, started=started)
             with nullcontext() if serves else pool:
                 self._by_file[file] = due = Due(Supervisor(pool, self.out), self.settings, how)
@@ -241,8 +237,6 @@ class Wiring:
             settings.max_jobs_per_timespan = None
 
     def _invocation(self) -> Invocation:
-        from simstudy.workflow.due import Invocation
-
         workflow, wanted = self.workflow, self.workflow.dag_settings
         runs = workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
         runs = runs and workflow.is_main_process

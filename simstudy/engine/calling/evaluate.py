@@ -21,6 +21,7 @@ from simstudy.store.pieces import Failure, Piece
 from simstudy.study.design import Design, Setting, Task
 from simstudy.study.estimator import is_estimator
 from simstudy.study.roles import Role
+lazy from simstudy.store import chunks  # Most workers never read a chunk, and need no Arrow.
 
 OVERHEAD = 2e-6  # Seconds a run.
 SMALL_PREDICTION = 2_000  # An estimator's prediction is stored for later metrics up to this size.
@@ -305,8 +306,6 @@ def _stored_for(
 
 
 def _read(segment: Segment) -> Encoded:
-    from simstudy.store import chunks  # Most workers never read a chunk, and need no Arrow.
-
     return chunks.read_segment(segment)
 
 

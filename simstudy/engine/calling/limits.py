@@ -9,6 +9,7 @@ import numpy as np
 from simstudy.engine.calling.outputs import Faults
 from simstudy.store.columns import Absent, Columns, by_estimand
 from simstudy.study.names import INTERVAL
+lazy from simstudy.analysis.intervals import limits
 
 _DECIDING = ("se_df", "lower", "upper")  # Without these there is an interval, but another one.
 
@@ -20,8 +21,6 @@ def have_interval(names: Collection[str]) -> bool:
 
 def derive(supply: Columns, rows: list[int], faults: Faults, level: float) -> Columns:
     """Columns `lower` and `upper`, filled in for those of the rows that lack either."""
-    from simstudy.analysis.intervals import limits
-
     size = len(supply["replicate"])
     found: Columns = {
         name: list(supply.get(name) or [Absent] * size) for name in ("lower", "upper")

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Collection
 from types import ModuleType
 
+lazy import cloudpickle
+
 
 def keep_here(imports: Collection[str]) -> None:
     """For runs: have joblib work in this process, which has the run's streams and hears reads."""
@@ -16,8 +18,6 @@ def keep_here(imports: Collection[str]) -> None:
 def send_whole(imports: Collection[str], study: ModuleType | None) -> None:
     """For setups, which have the cores to themselves: send the study's functions by value."""
     if study and _joblib(imports):
-        import cloudpickle
-
         cloudpickle.register_pickle_by_value(study)
 
 

@@ -4,6 +4,9 @@ from pathlib import Path
 
 from simstudy.report.tables.sheets import Sheet
 from simstudy.storage import write_atomically
+lazy from simstudy.report.tables.latex import to_latex
+lazy from simstudy.report.tables.text import to_csv, to_markdown
+lazy from simstudy.report.tables.word import to_word
 
 TABLE_FORMATS = ("tex", "docx", "md", "csv")
 
@@ -18,13 +21,7 @@ def write(sheet: Sheet, path: Path) -> Path:
 def content(sheet: Sheet, suffix: str) -> bytes:
     """The table as a file with this suffix. Only that format's library is imported."""
     if suffix == "docx":
-        from simstudy.report.tables.word import to_word
-
         return to_word(sheet)
     if suffix == "tex":
-        from simstudy.report.tables.latex import to_latex
-
         return to_latex(sheet).encode(errors="replace")
-    from simstudy.report.tables.text import to_csv, to_markdown
-
     return {"md": to_markdown, "csv": to_csv}[suffix](sheet).encode(errors="replace")
