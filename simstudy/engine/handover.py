@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from types import LazyImportType
 from typing import Any
 
 from simstudy.engine import loading, pickling
@@ -12,6 +13,7 @@ from simstudy.engine.origin import Loaded, Origin
 from simstudy.engine.pool import Pool, interruptible
 from simstudy.keys.digests import digest
 from simstudy.keys.inspection import inspect_study
+from simstudy.keys.lazy import resolve_imports
 from simstudy.keys.machine import machine
 from simstudy.keys.modules import syntax_of
 from simstudy.keys.packages import is_local
@@ -27,6 +29,7 @@ def pool_for(study: Definition, jobs: int) -> Iterator[Pool]:
         raise StudyError('study.run() belongs under `if __name__ == "__main__":` in a study file.')
     check_study(study)
     names = _namespace(study)
+    resolve_imports(names)
     with interruptible():
         if study.file and _is_safe_to_load(names):
             with Pool(Origin(study.file, path=sys.path), jobs) as pool:
@@ -45,6 +48,8 @@ def pool_for(study: Definition, jobs: int) -> Iterator[Pool]:
         if has_others:  # Workers that load the file see those effects, and so compute other runs.
             codes = {n: replace(c, digest=digest(c.digest, "pickled")) for n, c in codes.items()}
         reached = {name for code in codes.values() for name in code.names} & names.keys()
+        if failed := sorted(name for name in reached if type(names[name]) is LazyImportType):
+            raise StudyError(f"The lazy import of {failed[0]!r} fails. Use that name to see why.")
         pickled = pickling.to_pickle(study, local, statements, {n: names[n] for n in reached})
         with Pool(Origin(study.file, {}, pickled, codes, sys.path), jobs) as pool:
             pool.start(2)

@@ -11,6 +11,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from simstudy.keys import source
+from simstudy.keys.lazy import resolve_imports
 from simstudy.keys.packages import is_local
 from simstudy.study.definition import Definition
 from simstudy.study.errors import StartAgain, StudyError, users_traceback
@@ -58,6 +59,7 @@ def from_file(path: Path, texts: Mapping[str, str]) -> tuple[Definition, dict[st
     module.__file__ = str(path)
     try:
         _Loader(MODULE, str(path)).exec_module(module)
+        resolve_imports()
     except StartAgain:
         raise
     except StudyError as error:

@@ -11,6 +11,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from simstudy.keys import packages, syntax
+from simstudy.keys.lazy import resolve_imports
 from simstudy.keys.packages import is_local
 from simstudy.keys.source import text_of
 from simstudy.storage import checksum
@@ -58,6 +59,7 @@ class Modules:
             given.add(waiting[0])
             with suppress(Exception):  # The run that imports it will say what is wrong.
                 importlib.import_module(waiting[0])
+            resolve_imports()
             if waiting[0] in sys.modules:
                 yield sys.modules[waiting[0]]
 
