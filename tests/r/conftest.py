@@ -1,7 +1,9 @@
 import importlib
 import importlib.util
 import shutil
+import subprocess
 import textwrap
+from importlib.metadata import version
 
 import pytest
 
@@ -12,6 +14,9 @@ from simstudy.study.errors import StartAgain
 def _needs_r():
     if not (shutil.which("R") and importlib.util.find_spec("rpy2")):
         pytest.skip("needs R and simstudy[r]")
+    is_old = subprocess.check_output(["Rscript", "-e", "cat(getRversion() < '4.5')"]) == b"TRUE"
+    if is_old and version("rpy2-rinterface") != "3.6.5":
+        pytest.skip("an R older than 4.5 needs rpy2-rinterface 3.6.5")
 
 
 @pytest.fixture(scope="session")
