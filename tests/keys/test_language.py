@@ -130,3 +130,18 @@ def test_a_frozendict_serves_as_a_dict(project):
     values = project.table("summary").set_index(["measure", "estimand"])["value"]
     assert values["bias"].to_dict() == {"a": 1, "b": 2}
     assert values["power"].to_dict() == {"a": 1, "b": 0}
+
+
+def test_what_simstudy_reads_to_tell_local_modules_is_no_input_of_the_study(project):
+    (project.folder / "elsewhere").mkdir()
+    project.write("""
+        import os, sys, types
+        sys.path.append(folder := os.path.abspath("elsewhere"))
+        sys.modules["made"] = types.ModuleType("made")
+        sys.modules["made"].__file__ = folder + "/made.py"
+
+        @study.method
+        def first(x):
+            return {"estimate": x[0]}
+    """).run()
+    assert "dist-info" not in (project.results / "study.json").read_text()

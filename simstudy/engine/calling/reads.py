@@ -19,7 +19,7 @@ from simstudy.engine.calling.children import Mailbox
 from simstudy.engine.calling.noticed import Noticed
 from simstudy.engine.calling.own_files import OwnFiles
 from simstudy.engine.calling.watch import Watch
-from simstudy.keys import inputs
+from simstudy.keys import inputs, packages
 from simstudy.keys.code import Code
 from simstudy.keys.inputs import CHANGED, States
 from simstudy.keys.packages import is_local
@@ -28,6 +28,8 @@ CLOCK_TICK = 4_000_000  # Nanoseconds by which the time on a file may lag.
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/usr/share/", "/usr/lib/")
 _PROGRAMS = ("/bin/", "/sbin/", "/usr/", f"{sys.prefix}/")
 _WRITES = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+# Code that reads for its own ends: to load a library, to show source, or to tell what is installed.
+_NOT_FOR_THE_STUDY = ("<frozen importlib", "<frozen linecache", packages.__file__)
 _PATH = (str, bytes, os.PathLike)
 
 
@@ -296,16 +298,14 @@ class Reads:
 
     def _readers(self) -> set[str]:
         """The function at work, and all that share the helper which reads: it may cache."""
-        helpers, importing = set(), False
+        helpers = set()
         for frame in _stack():
             file = frame.f_code.co_filename
             if is_local(file) and not file.startswith("<"):
                 helpers.add(frame.f_code.co_qualname)
-            elif not helpers and (file.startswith("<frozen importlib") or "linecache" in file):
-                importing = True
-                break
-        # What a library reads as it loads is its own affair.
-        if importing or self._function is None:
+            elif not helpers and file.startswith(_NOT_FOR_THE_STUDY):
+                return set()
+        if self._function is None:
             return set()
         return {self._function, *(f for f, code in self.codes.items() if helpers & code.functions)}
 
