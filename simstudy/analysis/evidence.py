@@ -70,9 +70,12 @@ def of_lead(view: SummaryView, measure: str, sign: int, eligible: np.ndarray) ->
     bound = np.where(paired.sets == n, paired.mcse, np.nan)
     bound = np.where(n[cells] == n[leader], bound[cells] + bound[leader], np.nan)
     gap = abs(value[cells] - value[leader])
-    lead = z_of_t(
-        gap / np.fmin(np.hypot(mcse[cells], mcse[leader]), bound), np.minimum(n[cells], n[leader])
-    )
+    # In steps: mypy takes minutes over NumPy's overloads when such calls are nested.
+    own_mcse, leaders_mcse = mcse[cells], mcse[leader]
+    unpaired = np.hypot(own_mcse, leaders_mcse)
+    error = np.fmin(unpaired, bound)
+    fewest = np.minimum(n[cells], n[leader])
+    lead = z_of_t(gap / error, fewest)
     lead[gap <= ROUNDING_OF_SPREAD * abs(value[leader])] = 0
     lead[scenarios.first] = np.nan
     closest = scenarios.extremes(lead)[0]

@@ -133,7 +133,9 @@ class Section:
             columns = self._columns(measures, brackets=False)
             for name, column in zip(measures, columns, strict=True):
                 rows = self._rows(name)
-                largest = np.fmax.reduce(self.view.mcse[rows[rows >= 0]])
+                present = rows[rows >= 0]
+                errors = self.view.mcse[present]
+                largest = np.fmax.reduce(errors)
                 column.append(f"({format_estimate(largest, largest).partition(' ')[0]})")
         kept: dict[str, Entries] = {}
         for name, column in zip(measures, columns, strict=True):

@@ -46,7 +46,8 @@ class Ridges:
         curvature, gradient = np.zeros((size, size)), np.zeros(size)
         cross = np.zeros((size, coefficients.size))
         for rows, design in self._designs():
-            slopes = np.matvec(tabulated(POINTS)[1].take(self.points[:, rows], axis=0), per_unit)
+            points = self.points[:, rows]
+            slopes = np.matvec(tabulated(POINTS)[1].take(points, axis=0), per_unit)
             jacobian = (slopes[:, None] * self.X[:, rows]).reshape(size, -1)
             curvature += jacobian @ jacobian.T
             cross += jacobian @ design

@@ -119,7 +119,8 @@ class Trainer:
 
 def log_losses(chances: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Minus the log of the chance that each row's own class was given; finite even if that is 0."""
-    return -np.log(np.maximum(chances[np.arange(len(classes)), classes], 1e-15))
+    own = chances[np.arange(len(classes)), classes]
+    return -np.log(np.maximum(own, 1e-15))
 
 
 def probabilities(outputs: np.ndarray) -> np.ndarray:

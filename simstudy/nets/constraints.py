@@ -31,7 +31,8 @@ class Constraints:
     def parameters(self, weights: Array) -> Array:
         """The start's parameters. A signed weight keeps its size and takes the required sign."""
         theta = weights.copy()
-        theta[:, self.signed] = np.log(np.maximum(np.abs(weights[:, self.signed]), 1e-8))
+        sizes = np.abs(weights[:, self.signed])
+        theta[:, self.signed] = np.log(np.maximum(sizes, 1e-8))
         return theta
 
     def weights(self, theta: Array) -> Array:
