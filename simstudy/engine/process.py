@@ -62,7 +62,7 @@ class WorkerProcess:
 
 def usable_cores() -> int:
     """How many processes can really compute at once here."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def follow(parent: int, number: signal.Signals) -> None:
